@@ -1,0 +1,29 @@
+"""Accurate, varied captions for any photo, in a chosen style."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from keras_stylecap.errors import DataError, PhotoError, StylecapError, UsageError
+
+if TYPE_CHECKING:
+    from keras_stylecap.captioner import Caption, Captioner
+    from keras_stylecap.models.senti_attend import SentiAttend
+
+__all__ = [
+    "Caption",
+    "Captioner",
+    "DataError",
+    "PhotoError",
+    "SentiAttend",
+    "StylecapError",
+    "UsageError",
+]
+
+# Imported on first use, so that `stylecap --help` does not wait for TensorFlow.
+_MODULES = {"Caption": "captioner", "Captioner": "captioner", "SentiAttend": "models.senti_attend"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)

@@ -1,0 +1,45 @@
+"""The base of every typed config."""
+
+from pathlib import Path
+from typing import Any, Self
+
+import yaml
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from keras_stylecap.errors import DataError, UsageError
+from keras_stylecap.files import read_text
+
+
+class Settings(BaseModel):
+    """Immutable settings that reject unknown keys."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    @classmethod
+    def checked(cls, values: Any, origin: str = "settings") -> Self:
+        """Validates `values`, and names every bad key in one `UsageError`."""
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            raise UsageError(f"Invalid {origin}: {describe(error)}") from error
+
+    @classmethod
+    def from_yaml(cls, path: Path) -> Self:
+        try:
+            values = yaml.safe_load(read_text(path))
+        except yaml.YAMLError as error:
+            raise DataError(f"{path} is not valid YAML: {error}") from error
+        return cls.checked(values, str(path))
+
+    def changed(self, **changes: Any) -> Self:
+        """A validated copy with the changes that are not `None`."""
+        given = {key: value for key, value in changes.items() if value is not None}
+        return self.checked(self.model_dump() | given)
+
+
+def describe(error: ValidationError, most: int = 5) -> str:
+    """The first few problems on one line, each with its dotted key."""
+    return "; ".join(
+        f"{'.'.join(map(str, problem['loc'])) or 'top level'}: {problem['msg']}"
+        for problem in error.errors()[:most]
+    )

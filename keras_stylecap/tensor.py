@@ -1,0 +1,5 @@
+"""The type of a Keras backend's tensor, which Keras does not name."""
+
+from typing import Any, TypeAlias
+
+Tensor: TypeAlias = Any

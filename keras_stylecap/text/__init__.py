@@ -1,0 +1,1 @@
+"""Tokens, vocabulary, lexicon and caption augmentation."""

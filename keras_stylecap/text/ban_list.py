@@ -1,0 +1,60 @@
+"""Words that no caption may use, anywhere or of a person."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from keras_stylecap.errors import UsageError
+from keras_stylecap.files import read_text
+from keras_stylecap.text.tokens import tokenize
+
+DEFAULT_BAN_LIST = Path(__file__).with_name("banned.txt")
+PERSON_MARK = "<person>"
+
+PEOPLE = frozenset(
+    """person people man men woman women guy guys lady ladies gentleman gentlemen male males female
+    females adult adults child children kid kids boy boys girl girls toddler toddlers baby babies
+    infant youth youths youngster youngsters teen teens teenager teenagers mother father mom dad
+    parent parents son daughter brother brothers sister sisters husband wife bride groom lover
+    lovers grandmother grandfather friend friends family couple group crowd team audience
+    spectator spectators onlookers fan fans tourist tourists pedestrian pedestrians passenger
+    passengers customer customers individual individuals someone student students teacher worker
+    workers vendor chef farmer fisherman fishermen cowboy soldier soldiers officer officers
+    policeman policemen firefighter fireman monk monks driver artist musician musicians singer
+    guitarist performer performers dancer dancers cheerleader cheerleaders clown athlete athletes
+    player players batter pitcher catcher goalie quarterback referee coach boxer boxers wrestler
+    wrestlers gymnast jockey jockeys skateboarder skateboarders skater skaters boarder snowboarder
+    snowboarders skier skiers surfer surfers biker bikers cyclist cyclists bicyclist bicyclists
+    motorcyclist motorcyclists rider riders climber climbers hiker hikers backpacker runner runners
+    swimmer swimmers diver racer racers kayaker he she face faces skin""".split()
+)
+
+
+@dataclass(frozen=True)
+class BanList:
+    """Words banned `anywhere`, and words banned only where they describe `people`."""
+
+    anywhere: frozenset[str] = frozenset()
+    of_people: frozenset[str] = frozenset()
+
+    @classmethod
+    def load(cls, path: Path = DEFAULT_BAN_LIST) -> "BanList":
+        return cls.parse(read_text(path).split("\n"), str(path))
+
+    @classmethod
+    def parse(cls, lines: Iterable[str], origin: str = "the ban list") -> "BanList":
+        """Each line is `word` or `word <person>`. A `#` starts a comment."""
+        anywhere: set[str] = set()
+        of_people: set[str] = set()
+        for number, line in enumerate(lines, start=1):
+            entry = line.partition("#")[0].strip().lower()
+            if not entry:
+                continue
+            words = tokenize(entry.removesuffix(PERSON_MARK))
+            if len(words) != 1:
+                raise UsageError(
+                    f"Line {number} of {origin} is {line.strip()!r}. "
+                    f"Write one word a line, or 'word {PERSON_MARK}'."
+                )
+            (of_people if entry.endswith(PERSON_MARK) else anywhere).update(words)
+        return cls(frozenset(anywhere), frozenset(of_people))
