@@ -1,0 +1,1 @@
+"""Readers, photos, the feature cache and input pipelines."""

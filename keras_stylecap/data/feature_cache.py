@@ -1,0 +1,78 @@
+"""Encoded photos on disk: `<root>/v1/<encoder fingerprint>/<xx>/<SHA-256 of the photo>.npz`.
+
+An entry is named by the encoder and by the photo's bytes, so it cannot go stale. It appears by
+one rename, so a killed run resumes, and machines can fill one folder or merge theirs by copying.
+"""
+
+import hashlib
+import logging
+import zipfile
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+from rich.console import Console
+from rich.progress import track
+
+from keras_stylecap.data.photos import load_photo
+from keras_stylecap.encoders.features import Features
+from keras_stylecap.encoders.image_encoder import ImageEncoder
+from keras_stylecap.errors import DataError, PhotoError, UsageError
+from keras_stylecap.files import replacing
+
+FORMAT_VERSION = 1
+
+logger = logging.getLogger(__name__)
+
+
+class FeatureCache:
+    """The features of one encoder under `root`."""
+
+    def __init__(self, root: Path, encoder: ImageEncoder, batch_size: int = 8) -> None:
+        self.encoder = encoder
+        self.batch_size = batch_size
+        self.folder = root / f"v{FORMAT_VERSION}" / encoder.spec.fingerprint
+
+    def fill(self, photos: Iterable[Path], shard: int = 0, shards: int = 1) -> dict[Path, Path]:
+        """Encodes what is missing, and returns the entry of each readable photo of this shard.
+
+        An unreadable photo gets one warning and is left out.
+        """
+        if not 0 <= shard < shards:
+            raise UsageError(f"Shard {shard} of {shards} does not exist; shards count from 0.")
+        entries: dict[Path, Path] = {}
+        pending: dict[Path, np.ndarray] = {}
+        console = Console(stderr=True)
+        for photo in track(list(dict.fromkeys(photos)), "Features", console=console):
+            try:
+                content = photo.read_bytes()
+                digest = hashlib.sha256(content).hexdigest()
+                if int(digest, 16) % shards != shard:
+                    continue
+                entry = self.folder / digest[:2] / f"{digest}.npz"
+                if not zipfile.is_zipfile(entry):  # Missing, or cut short by a broken copy.
+                    pending[entry] = self.encoder.resize(load_photo(content, str(photo)))
+                entries[photo] = entry
+            except (OSError, PhotoError) as error:
+                logger.warning("Photo left out. %s", error)
+            if len(pending) == self.batch_size:
+                self._store(pending)
+        self._store(pending)
+        return entries
+
+    def _store(self, pending: dict[Path, np.ndarray]) -> None:
+        if not pending:
+            return
+        for entry, features in zip(pending, self.encoder.encode([*pending.values()]), strict=True):
+            with replacing(entry) as scratch:
+                np.savez(scratch, grid=features.grid, pooled=features.pooled)
+        pending.clear()
+
+
+def read_entry(entry: Path) -> Features:
+    """The features in one entry. The archive's checksum catches damage."""
+    try:
+        with np.load(entry) as stored:
+            return Features(stored["grid"], stored["pooled"])
+    except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
+        raise DataError(f"The cached {entry} is damaged ({error}). Delete it and rerun.") from error

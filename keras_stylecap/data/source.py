@@ -1,0 +1,59 @@
+"""A data set as a config names it."""
+
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, model_validator
+
+from keras_stylecap.data.readers import read_coco, read_flickr, read_senticap
+from keras_stylecap.data.record import NEUTRAL, Record
+from keras_stylecap.errors import DataError
+from keras_stylecap.files import numbered_lines
+from keras_stylecap.settings import Settings
+from keras_stylecap.text.tokens import style_name
+
+StyleName = Annotated[str, AfterValidator(style_name)]
+
+
+class Source(Settings):
+    """One captions file. Relative paths start at the data folder.
+
+    Args:
+        format: Which reader reads it.
+        captions: The file.
+        photos: The folder of its photos.
+        style: The style of its captions. SentiCap's carry their own.
+        only: A file of photo names, one a line. Other photos are left out.
+        split: SentiCap's `train`, `val` or `test`.
+    """
+
+    format: Literal["coco", "flickr8k", "flickrstyle", "senticap"]
+    captions: Path
+    photos: Path = Path()
+    style: StyleName = NEUTRAL
+    only: Path | None = None
+    split: str | None = None
+
+    @model_validator(mode="after")
+    def _fits_its_format(self) -> Self:
+        if (self.split is None) == (self.format == "senticap"):
+            raise ValueError("senticap needs `split`; other formats select photos with `only`")
+        if self.format == "flickrstyle" and "style" not in self.model_fields_set:
+            raise ValueError("flickrstyle needs `style`, such as romantic")
+        return self
+
+    def read(self, root: Path) -> list[Record]:
+        path, photos = root / self.captions, root / self.photos
+        if self.split is not None:
+            records = read_senticap(path, photos, self.split)
+        else:
+            records = (read_coco if self.format == "coco" else read_flickr)(
+                path, photos, self.style
+            )
+        if self.only:
+            wanted = {photos / name for _, name in numbered_lines(root / self.only)}
+            records = [record for record in records if record.photo in wanted]
+        if not records:
+            where = f" for the photos in {root / self.only}" if self.only else ""
+            raise DataError(f"{path} has no captions{where}.")
+        return records
