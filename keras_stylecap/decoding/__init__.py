@@ -1,0 +1,1 @@
+"""Search. It knows a step function and a state, not a model."""

@@ -1,0 +1,105 @@
+"""Captions under construction, and what may follow them.
+
+R rows, T places, V words.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from keras import ops
+
+from keras_stylecap.decoding.word_rules import FORBIDDEN, WordRules
+from keras_stylecap.tensor import Tensor
+from keras_stylecap.text.vocabulary import END, PAD, START
+
+# Finite, so that sums and differences of impossible scores are never NaN.
+IMPOSSIBLE = -1e9
+
+# Maps the last tokens [R] and a model's state, a nest of [R, ...], to logits [R, V] and a state.
+StepFunction = Callable[[Tensor, Any], tuple[Tensor, Any]]
+
+
+class Prefixes(NamedTuple):
+    tokens: Tensor  # [R, T], without the start token
+    last: Tensor  # [R]
+    rule_state: Tensor  # [R]
+    log_prob: Tensor  # [R]
+
+
+class Decoded(NamedTuple):
+    """S captions for each of B photos. A place that no caption fills has only padding."""
+
+    tokens: Tensor  # [B, S, T], words and then padding
+    scores: Tensor  # [B, S]
+    ended: Tensor  # [B, S], false where the length limit cut the caption
+    steps: Tensor  # [], how many times the loop ran
+
+
+def empty_prefixes(styles: Tensor, samples: int, max_words: int) -> Prefixes:
+    rule_state = ops.repeat(ops.cast(styles, "int32"), samples)
+    zeros = ops.zeros_like(rule_state)
+    tokens = ops.tile(zeros[:, None], (1, max_words)) + PAD
+    return Prefixes(tokens, zeros + START, rule_state, ops.cast(zeros, "float32"))
+
+
+def next_log_probs(
+    logits: Tensor, prefixes: Prefixes, position: Tensor, rules: WordRules
+) -> Tensor:
+    """The model's log-probabilities [R, V], with IMPOSSIBLE for what may not come next."""
+    allowed = ops.take(rules.next_state, prefixes.rule_state, axis=0) != FORBIDDEN
+    allowed &= ~_stutters(prefixes.tokens, position, rules)
+    allowed &= (position < prefixes.tokens.shape[1]) | (ops.arange(logits.shape[-1]) == END)
+    return ops.where(allowed, ops.log_softmax(ops.cast(logits, "float32")), IMPOSSIBLE)
+
+
+def extended(
+    prefixes: Prefixes, words: Tensor, log_prob: Tensor, position: Tensor, rules: WordRules
+) -> Prefixes:
+    """Each row with its word at `position`."""
+    here = ops.arange(prefixes.tokens.shape[1]) == position
+    transition = prefixes.rule_state * rules.next_state.shape[1] + words
+    rule_state = ops.maximum(ops.take(ops.reshape(rules.next_state, (-1,)), transition), 0)
+    return Prefixes(ops.where(here, words[:, None], prefixes.tokens), words, rule_state, log_prob)
+
+
+def trimmed(tokens: Tensor, rules: WordRules) -> Tensor:
+    """Pads over whatever follows the last word that a caption can end on."""
+    places = ops.arange(tokens.shape[-1])
+    last = ops.max(ops.where(ops.take(rules.can_end, tokens), places, -1), axis=-1, keepdims=True)
+    return ops.where(places <= last, tokens, PAD)
+
+
+def normalised(log_prob: Tensor, length: Tensor, length_penalty: Tensor) -> Tensor:
+    """`log_prob / length ** length_penalty`, where the length counts the end token."""
+    score = log_prob / ops.power(ops.cast(length, "float32"), length_penalty)
+    return ops.where(is_possible(log_prob), score, IMPOSSIBLE)
+
+
+def is_possible(score: Tensor) -> Tensor:
+    return score > IMPOSSIBLE / 2
+
+
+def _stutters(tokens: Tensor, position: Tensor, rules: WordRules) -> Tensor:
+    """[R, V]: true for each earlier word that would make a stutter if it came next."""
+    rows, places = ops.shape(tokens)[0], tokens.shape[1]
+    ago = position - ops.arange(places)
+    last, second_last = (
+        ops.sum(ops.where(ago == distance, tokens, 0), axis=1, keepdims=True) for distance in (1, 2)
+    )
+    before, two_before = (ops.pad(tokens, ((0, 0), (gap, 0)))[:, :places] for gap in (1, 2))
+    content = ops.take(rules.is_content, tokens)
+    same_pair = before == last
+    stutter = (
+        (ago == 1)  # "dog dog"
+        | (same_pair & (ago == 2))  # "in a in a"
+        | (same_pair & content & ops.take(rules.is_content, last))  # "red shirt ... red shirt"
+        | (same_pair & (two_before == second_last))  # "in the snow ... in the snow"
+        | ((ago == 2) & ops.take(rules.is_and, last))  # "red and red"
+        | (  # "a sink and a sink"
+            (ago == 3) & ops.take(rules.is_and, second_last) & ops.take(rules.is_article, last)
+        )
+    )
+    row = ops.zeros_like(tokens) + ops.arange(rows, dtype="int32")[:, None]
+    indices = ops.reshape(ops.stack([row, tokens], axis=-1), (-1, 2))
+    hits = ops.reshape(ops.cast(stutter & (ago > 0), "int32"), (-1,))
+    return ops.scatter(indices, hits, (rows, rules.can_end.shape[0])) > 0

@@ -1,0 +1,98 @@
+"""Greedy decoding and sampling, in one loop.
+
+B photos, S samples, R = B * S rows, T places, V words.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from keras import ops
+
+from keras_stylecap.decoding.prefixes import (
+    IMPOSSIBLE,
+    Decoded,
+    Prefixes,
+    StepFunction,
+    empty_prefixes,
+    extended,
+    is_possible,
+    next_log_probs,
+    normalised,
+    trimmed,
+)
+from keras_stylecap.decoding.word_rules import WordRules
+from keras_stylecap.tensor import Tensor
+from keras_stylecap.text.vocabulary import END, PAD
+
+# Maps log-probabilities [R, V] and the position to words [R].
+Picker = Callable[[Tensor, Tensor], Tensor]
+
+
+def likeliest(log_probs: Tensor, position: Tensor) -> Tensor:
+    """The picker of greedy decoding."""
+    return ops.argmax(log_probs, axis=-1)
+
+
+def nucleus(uniforms: Tensor, temperature: Tensor, top_p: Tensor) -> Picker:
+    """Draws from the fewest likeliest words that hold `top_p` of the probability.
+
+    The noise, `uniforms` [R, T + 1] in [0, 1), is drawn by the caller: XLA's generator would give
+    other numbers than eager mode's, and other numbers for another batch.
+    """
+
+    def pick(log_probs: Tensor, position: Tensor) -> Tensor:
+        ranked, words = ops.top_k(log_probs, log_probs.shape[-1])
+        probs = ops.softmax(ops.where(is_possible(ranked), ranked / temperature, IMPOSSIBLE))
+        mass_before = ops.cumsum(probs, axis=-1) - probs
+        kept = (mass_before < top_p) & (probs > 0)
+        kept_mass = ops.sum(ops.where(kept, probs, 0), axis=-1)
+        target = ops.take(uniforms, position, axis=1) * kept_mass
+        rank = ops.sum(ops.cast(kept & (mass_before <= target[:, None]), "int32"), axis=-1) - 1
+        return _pick(words, rank)
+
+    return pick
+
+
+def sample(
+    step: StepFunction,
+    state: Any,
+    styles: Tensor,
+    rules: WordRules,
+    samples: int,
+    max_words: int,
+    length_penalty: Tensor,
+    pick: Picker,
+) -> Decoded:
+    """`samples` independent captions of each photo. `state` has `samples` rows a photo."""
+
+    def any_running(position: Tensor, prefixes: Prefixes, running: Tensor, *_: Any) -> Tensor:
+        return (position <= max_words) & ops.any(running)
+
+    def grow(
+        position: Tensor, prefixes: Prefixes, running: Tensor, ended: Tensor, state: Any
+    ) -> Any:
+        logits, state = step(prefixes.last, state)
+        log_probs = next_log_probs(logits, prefixes, position, rules)
+        words = ops.cast(pick(log_probs, position), "int32")
+        log_prob = _pick(log_probs, words)
+        running &= is_possible(log_prob)
+        total = prefixes.log_prob + ops.where(running, log_prob, 0)
+        ended |= running & (words == END)
+        running &= words != END
+        prefixes = extended(prefixes, ops.where(running, words, PAD), total, position, rules)
+        return position + 1, prefixes, running, ended, state
+
+    prefixes = empty_prefixes(styles, samples, max_words)
+    running = ops.ones_like(prefixes.last, "bool")
+    start = (ops.zeros((), "int32"), prefixes, running, ~running, state)
+    steps, prefixes, _, ended, _ = ops.while_loop(any_running, grow, start)
+
+    length = ops.sum(ops.cast(prefixes.tokens != PAD, "int32"), axis=1) + ops.cast(ended, "int32")
+    scores = normalised(prefixes.log_prob, ops.maximum(length, 1), length_penalty)
+    tokens = ops.reshape(trimmed(prefixes.tokens, rules), (-1, samples, max_words))
+    scores, ended = (ops.reshape(rows, (-1, samples)) for rows in (scores, ended))
+    return Decoded(tokens, scores, ended, steps)
+
+
+def _pick(table: Tensor, columns: Tensor) -> Tensor:
+    return ops.take_along_axis(table, columns[:, None], axis=1)[:, 0]

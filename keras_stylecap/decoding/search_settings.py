@@ -1,0 +1,30 @@
+"""How captions are searched for, and the limits on it."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from keras_stylecap.settings import Settings
+
+MAX_CAPTIONS = 100
+
+Method = Literal["beam", "greedy", "sample"]
+
+
+class SearchSettings(Settings):
+    """
+    Args:
+        method: Beam search, the likeliest word at each step, or random draws.
+        beam_width: Beams kept. Asking for more captions than this widens the beam.
+        length_penalty: A caption's score is its log-probability over its length to this power.
+        temperature: Below 1 sharpens the distribution that `sample` draws from.
+        top_p: `sample` draws from the likeliest words that hold this much probability.
+        max_words: The longest caption.
+    """
+
+    method: Method = "beam"
+    beam_width: int = Field(5, ge=1, le=MAX_CAPTIONS)
+    length_penalty: float = Field(0.7, ge=0, le=3)
+    temperature: float = Field(0.7, ge=0.01, le=10)
+    top_p: float = Field(0.9, gt=0, le=1)
+    max_words: int = Field(20, ge=1, le=64)

@@ -1,0 +1,128 @@
+"""Compiles the ban list, the styles' words and some grammar into one state machine over words.
+
+Q states, V words.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from keras_stylecap.tensor import Tensor
+from keras_stylecap.text import english
+from keras_stylecap.text.ban_list import PEOPLE, BanList
+from keras_stylecap.text.lexicon import StyleWords
+from keras_stylecap.text.vocabulary import END, SPECIAL_TOKENS, Vocabulary
+
+FORBIDDEN = -1
+
+
+class WordRules(NamedTuple):
+    """What a search may say next. State `i` is where a caption in style `i` starts."""
+
+    next_state: Tensor  # [Q, V], or FORBIDDEN
+    can_end: Tensor  # [V], false for "a", "with" and their like
+    is_content: Tensor  # [V], false for function words
+    is_and: Tensor  # [V]
+    is_article: Tensor  # [V]
+
+
+class _Word(NamedTuple):
+    """All that the rules ask of a word. Words that agree in it share their transitions."""
+
+    banned: bool
+    not_of_people: bool
+    person: bool
+    copula: bool
+    ends_noun_phrase: bool
+    can_end: bool
+    article: str  # "a" or "an" if it is one.
+    takes_article: str
+    shows: frozenset[int]  # Styles.
+    clashes: frozenset[int]
+
+
+class _State(NamedTuple):
+    style: int
+    style_owed: bool
+    can_end: bool = False
+    article: str = ""
+    no_person: bool = False  # "a dirty little ..."
+    after_person: bool = False  # "a boy ..."
+    describing_person: bool = False  # "a boy is ..."
+
+
+def compile_rules(
+    vocabulary: Vocabulary, ban_list: BanList, styles: Sequence[StyleWords]
+) -> WordRules:
+    """Rules under which a caption in a style that has adjectives must use one of them."""
+    words = [_describe(word, ban_list, styles) for word in vocabulary.words]
+    kinds = {kind: index for index, kind in enumerate(dict.fromkeys(words))}
+    states = [
+        _State(style, style_owed=any(style in kind.shows and not kind.banned for kind in kinds))
+        for style in range(len(styles))
+    ]
+    numbers = {state: number for number, state in enumerate(states)}
+    kind_of_word = [kinds[word] for word in words]
+    rows = []
+    for number, state in enumerate(states):  # The list grows as new states are reached.
+        targets = []
+        for kind in kinds:
+            target = _advance(state, kind)
+            if target is not None and target not in numbers:
+                numbers[target] = len(states)
+                states.append(target)
+            targets.append(FORBIDDEN if target is None else numbers[target])
+        special = np.full(len(SPECIAL_TOKENS), FORBIDDEN)
+        if state.can_end and not state.style_owed:
+            special[END] = number
+        rows.append(np.concatenate([special, np.take(targets, kind_of_word)]))
+
+    is_word = np.arange(len(vocabulary)) >= len(SPECIAL_TOKENS)
+
+    def among(group: frozenset[str]) -> np.ndarray:
+        return np.array([token in group for token in vocabulary.tokens])
+
+    return WordRules(
+        next_state=np.array(rows, "int32"),
+        can_end=is_word & ~among(english.DANGLING),
+        is_content=is_word & ~among(english.FUNCTION_WORDS),
+        is_and=among(frozenset(["and"])),
+        is_article=among(english.ARTICLES),
+    )
+
+
+def _describe(word: str, ban_list: BanList, styles: Sequence[StyleWords]) -> _Word:
+    parts = {word, *word.split("-")}
+    return _Word(
+        banned=not ban_list.anywhere.isdisjoint(parts),
+        not_of_people=not ban_list.of_people.isdisjoint(parts),
+        person=word in PEOPLE,
+        copula=word in english.COPULAS,
+        ends_noun_phrase=word in english.FUNCTION_WORDS and word != "and",
+        can_end=word not in english.DANGLING,
+        article=word if word in ("a", "an") else "",
+        takes_article=english.article_for(word),
+        shows=frozenset(i for i, style in enumerate(styles) if word in style.adjectives),
+        clashes=frozenset(i for i, style in enumerate(styles) if word in style.clashes),
+    )
+
+
+def _advance(state: _State, word: _Word) -> _State | None:
+    if (
+        word.banned
+        or state.style in word.clashes
+        or state.article not in ("", word.takes_article)
+        or (state.no_person and word.person)
+        or (state.describing_person and word.not_of_people)
+    ):
+        return None
+    return _State(
+        style=state.style,
+        style_owed=state.style_owed and state.style not in word.shows,
+        can_end=word.can_end,
+        article=word.article,
+        no_person=word.not_of_people or (state.no_person and not word.ends_noun_phrase),
+        after_person=word.person,
+        describing_person=word.copula and (state.after_person or state.describing_person),
+    )

@@ -1,0 +1,1 @@
+"""The models. They compute with `keras.ops` alone."""

@@ -1,0 +1,306 @@
+"""Senti-Attend (Nezami et al., 2018): an attention LSTM that is told which style to write in.
+
+B photos, S captions of each, R = B * S rows, T steps, K regions, D feature width, C context width,
+H LSTM width, M word width, V words.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import keras
+import numpy as np
+from keras import layers, ops
+
+from keras_stylecap.models.attention import Attention, Memory
+from keras_stylecap.models.senti_attend_settings import SentiAttendSettings
+from keras_stylecap.models.standardizer import Standardizer
+from keras_stylecap.models.unroll import unroll
+from keras_stylecap.tensor import Tensor
+from keras_stylecap.text.vocabulary import PAD
+
+
+class Condition(NamedTuple):
+    """Every product of the photo and the style, taken once outside the loop."""
+
+    memory: Memory
+    gates: Tensor  # [R, 4H]
+    output: Tensor  # [R, M], or 0 with a linear output
+    logits: Tensor  # [R, V], or 0 without E2
+
+
+class State(NamedTuple):
+    hidden: Tensor  # [R, H]
+    cell: Tensor  # [R, H]
+
+
+@keras.saving.register_keras_serializable(package="keras_stylecap")
+class SentiAttend(keras.Model):
+    """Predicts a caption's next word from a photo's regions and a style.
+
+    The input is a dict, and holds the targets too, so `compile` needs no loss:
+
+    - `regions` [B, K, D], and optionally `region_mask` [B, K], true for a real region;
+    - `pooled` [B, D], with `use_pooled`;
+    - `style` [B], an index;
+    - `tokens` [B, T + 1]: the start token, the words, the end token, then padding.
+
+    The output has `logits` [B, T, V] for `tokens[:, 1:]`, `attention` [B, T, K] and, in the `full`
+    variant, `style_logits` [B, T, styles].
+
+    Args:
+        vocabulary_size: Words, special tokens included.
+        num_styles: How many styles there are.
+        feature_dim: Width of the encoder's features.
+        **kwargs: Any field of `SentiAttendSettings`, or an argument of `keras.Model`.
+
+    Example:
+        >>> model = SentiAttend(100, num_styles=3, feature_dim=16, hidden_dim=32)
+        >>> model.compile(optimizer="adam")
+        >>> model.fit({"regions": regions, "style": styles, "tokens": tokens})
+    """
+
+    def __init__(
+        self, vocabulary_size: int, num_styles: int, feature_dim: int, **kwargs: Any
+    ) -> None:
+        own = {key: kwargs.pop(key) for key in SentiAttendSettings.model_fields if key in kwargs}
+        super().__init__(**kwargs)
+        self.vocabulary_size = vocabulary_size
+        self.num_styles = num_styles
+        self.feature_dim = feature_dim
+        self.settings = SentiAttendSettings.checked(own)
+        self.context_dim = self.settings.region_dim or feature_dim
+        self._build_photo_layers()
+        self._build_style_layers()
+        self._build_word_layers()
+        self.drop = layers.Dropout(self.settings.dropout)
+        self.drop_style = layers.Dropout(self.settings.style_dropout)
+        self.drop_word = layers.Dropout(self.settings.word_dropout)
+        # One mask for all regions: neighbours are so alike that separate masks would hide nothing.
+        self.drop_features = layers.SpatialDropout1D(self.settings.feature_dropout)
+        self.drop_values = layers.SpatialDropout1D(self.settings.dropout)
+        terms = ["word_loss", "attention_loss"] + ["sentiment_loss"] * self._has_l2
+        self.loss_terms = [keras.metrics.Mean(name=term) for term in terms]
+        self.built = True
+
+    def _build_photo_layers(self) -> None:
+        settings, depth, hidden = self.settings, self.feature_dim, self.settings.hidden_dim
+        self.region_scale = _built(Standardizer(name="region_scale"), depth)
+        if settings.region_dim:
+            self.region_layer = _dense("region_layer", depth, self.context_dim, bias=True)
+        self.attention = _built(
+            Attention(settings.attention_dim, "relu", name="attention"), self.context_dim
+        )
+        if settings.use_pooled:
+            self.pooled_scale = _built(Standardizer(name="pooled_scale"), depth)
+            self.pooled_layer = _dense("pooled_layer", depth, hidden, bias=True)
+            self.pooled_gates = _dense("pooled_gates", hidden, 4 * hidden)
+            if settings.output != "linear":
+                self.pooled_output = _dense("pooled_output", depth, settings.word_dim)
+        summary_dim = hidden if settings.use_pooled else self.context_dim
+        self.first_state = _dense("first_state", summary_dim, 2 * hidden, bias=True)
+
+    def _build_style_layers(self) -> None:
+        settings = self.settings
+        one_hot = settings.variant == "no_e1_e2_l2"
+        width = self.num_styles if one_hot else settings.style_dim
+        self._has_e1 = settings.variant != "attend"
+        self._has_e2 = settings.variant not in ("attend", "no_e2_l2")
+        self._has_l2 = settings.variant == "full"
+        self.e1 = self.e2 = None
+        if self._has_e1:
+            self.e1 = None if one_hot else _embedding("e1", self.num_styles, width)
+            self.style_gates = _dense("style_gates", width, 4 * settings.hidden_dim)
+        if self._has_e2:
+            self.e2 = None if one_hot else _embedding("e2", self.num_styles, width)
+            self.style_words = _dense("style_words", width, self.vocabulary_size)
+        if self._has_l2:
+            self.style_head = _dense("style_head", settings.hidden_dim, self.num_styles, bias=True)
+
+    def _build_word_layers(self) -> None:
+        settings, hidden, words = self.settings, self.settings.hidden_dim, self.vocabulary_size
+        self.word_embedding = _embedding("word_embedding", words, settings.word_dim)
+        query_dim = settings.attention_dim
+        # Gates and the word's share of the attention query, side by side in one product.
+        word_terms = 4 * hidden + query_dim * settings.attend_with_word
+        self.word_terms = _dense("word_terms", settings.word_dim, word_terms, bias=True)
+        self.query = _dense("query", hidden, query_dim)
+        if settings.gate_context:
+            self.context_gate = _dense("context_gate", hidden, 1, bias=True)
+        self.recurrent_gates = _dense("recurrent_gates", hidden + self.context_dim, 4 * hidden)
+        width = hidden + self.context_dim
+        if settings.output != "linear":
+            self.deep_output = _dense("deep_output", width, settings.word_dim, bias=True)
+            width = settings.word_dim
+        if settings.output != "tied":
+            self.word_head = _dense("word_head", width, words)
+        self.word_bias = self.add_weight((words,), "zeros", name="word_bias")
+
+    def adapt(self, regions: np.ndarray, pooled: np.ndarray | None = None) -> None:
+        """Learns the features' mean and scale from a sample of photos. Call it before `fit`."""
+        self.region_scale.adapt(regions)
+        if self.settings.use_pooled:
+            self.pooled_scale.adapt(pooled)
+
+    def begin(
+        self, inputs: Mapping[str, Tensor], samples: int = 1, training: bool = False
+    ) -> tuple[Condition, State]:
+        """What `step` needs for `samples` captions of each photo, in rows photo by photo."""
+        settings = self.settings
+        values = self.region_scale(inputs["regions"])
+        mask = ops.cast(inputs.get("region_mask", ops.ones_like(values[..., 0])), "bool")
+        values = self.drop_features(values, training=training)
+        if settings.region_dim:
+            values = ops.relu(_rowwise(self.region_layer, values))
+        memory = self.attention.remember(values, mask)
+        memory = memory._replace(values=self.drop_values(values, training=training))
+
+        gates: list[Tensor] = []
+        output: list[Tensor] = []
+        logits: list[Tensor] = []
+        if settings.use_pooled:
+            pooled = ops.expand_dims(self.pooled_scale(inputs["pooled"]), 1)
+            pooled = self.drop_features(pooled, training=training)[:, 0]
+            summary = self.drop(ops.gelu(self.pooled_layer(pooled)), training=training)
+            gates.append(self.pooled_gates(summary))
+            if settings.output != "linear":
+                output.append(self.pooled_output(pooled))
+        else:
+            real = ops.expand_dims(ops.cast(mask, values.dtype), -1)
+            summary = ops.sum(values * real, axis=1) / ops.maximum(ops.sum(real, axis=1), 1)
+        if self._has_e1:
+            gates.append(self.style_gates(self._style(self.e1, inputs["style"], training)))
+        if self._has_e2:
+            logits.append(self.style_words(self._style(self.e2, inputs["style"], training)))
+
+        def rows(*terms: Tensor) -> Tensor:
+            total = sum(terms, ops.zeros_like(summary[:, :1]))
+            return total if samples == 1 else ops.repeat(total, samples, axis=0)
+
+        state = State(*ops.split(rows(ops.tanh(self.first_state(summary))), 2, axis=-1))
+        return Condition(memory, rows(*gates), rows(*output), rows(*logits)), state
+
+    def step(self, condition: Condition, tokens: Tensor, state: State) -> tuple[Tensor, State]:
+        """The logits [R, V] of the word after `tokens` [R], and the new state."""
+        word = self.word_embedding(tokens)
+        state, context, _ = self._advance(condition, self.word_terms(word), state)
+        features = ops.concatenate([state.hidden, context], axis=-1)
+        logits = self._read_out(condition, features[:, None], word[:, None], training=False)
+        return logits[:, 0], state
+
+    def call(self, inputs: Mapping[str, Tensor], training: bool = False) -> dict[str, Tensor]:
+        condition, first_state = self.begin(inputs, training=training)
+        words = self.drop_word(self.word_embedding(inputs["tokens"][:, :-1]), training=training)
+
+        def advance(word_terms: Tensor, last: Sequence[Tensor]) -> tuple[Tensor, State]:
+            state, context, weights = self._advance(condition, word_terms, State(*last))
+            return ops.concatenate([state.hidden, context, weights], axis=-1), state
+
+        # Only the recurrence is in the loop; the products on either side take all steps at once.
+        steps = unroll(advance, _rowwise(self.word_terms, words), first_state)
+        hidden_dim = self.settings.hidden_dim
+        features, attention = ops.split(steps, [hidden_dim + self.context_dim], axis=-1)
+        outputs = {
+            "logits": self._read_out(condition, features, words, training),
+            "attention": attention,
+        }
+        if self._has_l2:
+            outputs["style_logits"] = _rowwise(self.style_head, features[..., :hidden_dim])
+        return outputs
+
+    def _style(self, embedding: layers.Embedding | None, style: Tensor, training: bool) -> Tensor:
+        if embedding is None:
+            return ops.one_hot(ops.cast(style, "int32"), self.num_styles)
+        return self.drop_style(embedding(style), training=training)
+
+    def _advance(
+        self, condition: Condition, word_terms: Tensor, state: State
+    ) -> tuple[State, Tensor, Tensor]:
+        """The one recurrent step (Eq. 6): the new state, the context and the attention weights."""
+        query = self.query(state.hidden)
+        if self.settings.attend_with_word:
+            word_terms, word_query = ops.split(word_terms, [4 * self.settings.hidden_dim], axis=-1)
+            query += word_query
+        context, weights = self.attention.attend(condition.memory, query)
+        if self.settings.gate_context:
+            context *= ops.sigmoid(self.context_gate(state.hidden))
+        gates = self.recurrent_gates(ops.concatenate([state.hidden, context], axis=-1))
+        write, new, read, forget = ops.split(gates + word_terms + condition.gates, 4, axis=-1)
+        cell = ops.sigmoid(forget + 1) * state.cell + ops.sigmoid(write) * ops.tanh(new)
+        return State(ops.sigmoid(read) * ops.tanh(cell), cell), context, weights
+
+    def _read_out(
+        self, condition: Condition, features: Tensor, words: Tensor, training: bool
+    ) -> Tensor:
+        """Eq. 3: the logits [R, T, V] from states and contexts side by side, [R, T, H + C]."""
+        features = self.drop(features, training=training)
+        if self.settings.output != "linear":
+            features = _rowwise(self.deep_output, features) + words + condition.output[:, None]
+            features = self.drop(ops.tanh(features), training=training)
+        if self.settings.output == "tied":
+            logits = ops.tensordot(features, self.word_embedding.embeddings, [[2], [1]])
+        else:
+            logits = _rowwise(self.word_head, features)
+        return logits + (self.word_bias + condition.logits)[:, None]
+
+    def compute_loss(
+        self,
+        x: Any = None,
+        y: Any = None,
+        y_pred: Any = None,
+        sample_weight: Any = None,
+        training: bool = True,
+    ) -> Tensor:
+        """L1 (Eq. 2) plus L2 (Eq. 4), averaged over the captions."""
+        settings = self.settings
+        targets = x["tokens"][:, 1:]
+        real = ops.cast(ops.not_equal(targets, PAD), "float32")
+        word = _cross_entropy(y_pred["logits"], targets, settings.label_smoothing)
+        attended = ops.sum(y_pred["attention"] * real[..., None], axis=1)
+        regions = ops.cast(x.get("region_mask", 1), "float32")
+        terms = [ops.sum(word * real, axis=1), ops.sum(regions * (1 - attended) ** 2, axis=1)]
+        if self._has_l2:
+            styles = ops.zeros_like(targets) + ops.cast(x["style"], targets.dtype)[:, None]
+            missed = _cross_entropy(y_pred["style_logits"], styles, 0.0)
+            terms.append(ops.sum(missed * real, axis=1) / ops.maximum(ops.sum(real, axis=1), 1))
+        if sample_weight is not None:
+            terms = [term * ops.cast(sample_weight, "float32") for term in terms]
+        for tracker, term in zip(self.loss_terms, terms, strict=True):
+            tracker.update_state(term)
+        weights = (1.0, settings.attention_loss_weight, settings.sentiment_loss_weight)
+        return sum(weight * ops.mean(term) for weight, term in zip(weights, terms, strict=False))
+
+    def get_config(self) -> dict[str, Any]:
+        return {
+            **super().get_config(),
+            "vocabulary_size": self.vocabulary_size,
+            "num_styles": self.num_styles,
+            "feature_dim": self.feature_dim,
+            **self.settings.model_dump(),
+        }
+
+
+def _built(layer: layers.Layer, width: int) -> layers.Layer:
+    layer.build((None, width))
+    return layer
+
+
+def _dense(name: str, inputs: int, outputs: int, bias: bool = False) -> layers.Dense:
+    return _built(layers.Dense(outputs, use_bias=bias, name=name), inputs)
+
+
+def _embedding(name: str, count: int, width: int) -> layers.Embedding:
+    initializer = keras.initializers.RandomUniform(-0.1, 0.1)
+    return _built(layers.Embedding(count, width, initializer, name=name), 1)
+
+
+def _rowwise(dense: layers.Dense, x: Tensor) -> Tensor:
+    """A dense layer on [B, N, ...] as one flat product, whose gradient is far cheaper."""
+    y = ops.tensordot(x, dense.kernel, 1)
+    return y + dense.bias if dense.use_bias else y
+
+
+def _cross_entropy(logits: Tensor, targets: Tensor, smoothing: float) -> Tensor:
+    wanted = ops.one_hot(ops.cast(targets, "int32"), logits.shape[-1])
+    return keras.losses.categorical_crossentropy(
+        wanted, ops.cast(logits, "float32"), from_logits=True, label_smoothing=smoothing
+    )
