@@ -1,0 +1,179 @@
+"""Presets in, captions out."""
+
+import logging
+import os
+import zlib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from keras_stylecap.data.photos import Photo, load_photo
+from keras_stylecap.decoding.search_settings import Method
+from keras_stylecap.encoders.image_encoder import ImageEncoder
+from keras_stylecap.errors import PhotoError
+from keras_stylecap.models.senti_attend import SentiAttend
+from keras_stylecap.preset import Preset
+from keras_stylecap.preset_config import find_preset
+from keras_stylecap.request import Request
+from keras_stylecap.text.ban_list import BanList
+from keras_stylecap.text.tokens import detokenize
+
+SAMPLING_ROUNDS = 10
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Caption:
+    """`score` is a length-normalised log-probability: higher is better, within one style."""
+
+    text: str
+    style: str
+    score: float
+
+    def __str__(self) -> str:
+        return self.text
+
+
+class Captioner:
+    """Captions photos with a trained model. Make one with `from_preset`.
+
+    Example:
+        >>> captioner = Captioner.from_preset("senti_attend")
+        >>> captioner.generate("dog.jpg", style="positive")[0].text
+    """
+
+    def __init__(self, preset: Preset, ban_list: BanList) -> None:
+        self._preset = preset
+        self._encoder = ImageEncoder(preset.config.encoder)
+        self._decoder = preset.decoder(ban_list)
+
+    @classmethod
+    def from_preset(
+        cls,
+        preset: str | os.PathLike[str] = "senti_attend",
+        *,
+        ban_list: str | os.PathLike[str] | Iterable[str] | None = None,
+    ) -> "Captioner":
+        """Loads a shipped preset by its name, or a preset's directory.
+
+        Args:
+            preset: The name or the directory.
+            ban_list: A file with one word a line, or a list of words. It replaces the default.
+        """
+        if ban_list is None:
+            banned = BanList.load()
+        elif isinstance(ban_list, str | os.PathLike):
+            banned = BanList.load(Path(ban_list))
+        else:
+            banned = BanList.parse(ban_list)
+        return cls(Preset.load(find_preset(preset)), banned)
+
+    @property
+    def styles(self) -> tuple[str, ...]:
+        return tuple(self._preset.config.styles)
+
+    @property
+    def model(self) -> SentiAttend:
+        return self._preset.model
+
+    def generate(
+        self,
+        photos: Photo | Sequence[Photo],
+        style: str | Sequence[str] | None = None,
+        *,
+        n: int = 1,
+        seed: int | None = None,
+        method: Method | None = None,
+        beam_width: int | None = None,
+        length_penalty: float | None = None,
+        temperature: float | None = None,
+        top_p: float | None = None,
+        max_words: int | None = None,
+    ) -> list[Any]:
+        """A list of `Caption` for one photo, or one such list for each of a list of photos.
+
+        Captions come style by style, best first. An option left `None` has the preset's value.
+
+        Args:
+            photos: A path, bytes, a PIL image or a uint8 array, or a list of them.
+            style: A style or a list of styles, which share one encoder pass. Default: neutral.
+            n: How many different captions in each style, 100 at most.
+            seed: Makes sampling repeatable. The other methods always are.
+            method: `beam`, `greedy` or `sample`.
+            beam_width: Beams kept, 100 at most. Implies `beam`.
+            length_penalty: Higher favours longer captions.
+            temperature: Higher is more varied and less accurate. Implies `sample`.
+            top_p: The share of probability that is sampled from. Implies `sample`.
+            max_words: The longest caption, 64 at most.
+
+        Raises:
+            UsageError: An option is unknown or out of range.
+            PhotoError: A photo is unreadable. The rest of a list is captioned first, and is in
+                the error's `results`.
+        """
+        request = Request.of(
+            self._preset.config,
+            style,
+            n,
+            seed,
+            method=method,
+            beam_width=beam_width,
+            length_penalty=length_penalty,
+            temperature=temperature,
+            top_p=top_p,
+            max_words=max_words,
+        )
+        if not isinstance(photos, list | tuple):
+            return self._caption(photos, "the photo", request)
+        results: list[list[Caption] | PhotoError] = []
+        for index, photo in enumerate(photos):
+            try:
+                results.append(self._caption(photo, f"photos[{index}]", request))
+            except PhotoError as error:
+                results.append(error)
+        if failures := [str(result) for result in results if isinstance(result, PhotoError)]:
+            summary = PhotoError("\n".join(failures))
+            summary.results = results
+            raise summary
+        return results
+
+    def _caption(self, photo: Any, name: str, request: Request) -> list[Caption]:
+        """Each photo and style runs alone, so that not even rounding depends on the others."""
+        square = self._encoder.resize(load_photo(photo, name))
+        [features] = self._encoder.encode([square])
+        inputs = features.model_inputs(self._preset.config.grid_size)
+        captions = []
+        for style in request.styles:
+            batch = {
+                key: value[None] for key, value in (inputs | {"style": np.int32(style)}).items()
+            }
+            # The photo is in the seed, or every photo would draw the same numbers.
+            entropy = (
+                None if request.seed is None else [request.seed, style, zlib.crc32(square.data)]
+            )
+            found = self._search(batch, request, np.random.default_rng(entropy))
+            if len(found) < request.n:
+                message = "Found only %d of %d different %s captions."
+                logger.warning(message, len(found), request.n, self.styles[style])
+            captions += [Caption(text, self.styles[style], score) for text, score in found]
+        return captions
+
+    def _search(
+        self, inputs: dict[str, Any], request: Request, rng: np.random.Generator
+    ) -> list[tuple[str, float]]:
+        """Up to `n` different texts with their scores. Unfinished ones count only if none ended."""
+        ended: dict[str, float] = {}
+        unfinished: dict[str, float] = {}
+        for _ in range(SAMPLING_ROUNDS if request.search.method == "sample" else 1):
+            found = self._decoder(inputs, request.search, request.n, rng)
+            for ids, score, is_whole in zip(*(part[0] for part in found[:3]), strict=True):
+                text = detokenize(self._preset.vocabulary.decode(ids))
+                if text and len(ended) < request.n:
+                    (ended if is_whole else unfinished).setdefault(text, float(score))
+            if len(ended) == request.n:
+                break
+        return sorted((ended or unfinished).items(), key=lambda item: -item[1])[: request.n]

@@ -1,0 +1,95 @@
+"""`stylecap caption`."""
+
+import os
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+
+from keras_stylecap.cli import printers
+from keras_stylecap.cli.console import FAILED, import_tensorflow_quietly, reporting_errors
+from keras_stylecap.data.photos import photos_in
+from keras_stylecap.decoding.search_settings import MAX_CAPTIONS, Method
+from keras_stylecap.errors import PhotoError
+from keras_stylecap.preset_config import PresetConfig, find_preset
+from keras_stylecap.request import Request
+
+PRINTERS = {"text": printers.print_text, "jsonl": printers.print_jsonl, "coco": printers.print_coco}
+
+
+def _search_option(text: str) -> Any:
+    return typer.Option(help=text, rich_help_panel="Search (the preset has the defaults)")
+
+
+@reporting_errors()
+def caption(
+    inputs: Annotated[list[str], typer.Argument(metavar="INPUT...", help="Photos and folders.")],
+    model: Annotated[str, typer.Option(help="A preset's name or directory.")] = "senti_attend",
+    style: Annotated[
+        list[str] | None,
+        typer.Option(
+            help="Repeat it for several. The default model has neutral (the default), positive, "
+            "negative, romantic and humorous."
+        ),
+    ] = None,
+    n: Annotated[
+        int, typer.Option("-n", help=f"Different captions in each style, up to {MAX_CAPTIONS}.")
+    ] = 1,
+    output: Annotated[
+        Literal["text", "jsonl", "coco"], typer.Option("--format", help="How results are printed.")
+    ] = "text",
+    ban_list: Annotated[
+        Path | None,
+        typer.Option(exists=True, dir_okay=False, help="One word a line. Replaces the default."),
+    ] = None,
+    method: Annotated[Method | None, _search_option("How captions are searched for.")] = None,
+    seed: Annotated[int | None, _search_option("Makes sampling repeatable.")] = None,
+    temperature: Annotated[float | None, _search_option("Samples; higher is more varied.")] = None,
+    top_p: Annotated[float | None, _search_option("Samples from this much probability.")] = None,
+    beam_width: Annotated[int | None, _search_option("Beams kept.")] = None,
+    length_penalty: Annotated[float | None, _search_option("Higher favours longer ones.")] = None,
+    max_words: Annotated[int | None, _search_option("The longest caption.")] = None,
+) -> None:
+    """Caption photos. Exit status: 0 all done, 1 some input failed, 2 wrong usage."""
+    options: dict[str, Any] = {
+        "style": style or None,
+        "n": n,
+        "seed": seed,
+        "method": method,
+        "temperature": temperature,
+        "top_p": top_p,
+        "beam_width": beam_width,
+        "length_penalty": length_penalty,
+        "max_words": max_words,
+    }
+    Request.of(PresetConfig.load(find_preset(model)), **options)  # Fails before the slow import.
+    import_tensorflow_quietly()
+    from keras_stylecap.captioner import Captioner
+
+    captioner = Captioner.from_preset(model, ban_list=ban_list)
+    failed = False
+
+    def failure(file: str, error: PhotoError) -> printers.Result:
+        nonlocal failed
+        failed = True
+        print(f"Error: {printers.printable(str(error))}", file=sys.stderr)
+        return printers.Result(file, [], str(error))
+
+    def results() -> Iterator[printers.Result]:
+        for given in inputs:
+            try:
+                files = photos_in(given) if os.path.isdir(given) else [given]
+            except PhotoError as error:
+                yield failure(given, error)
+                continue
+            for file in files:
+                try:
+                    yield printers.Result(file, captioner.generate(file, **options))
+                except PhotoError as error:
+                    yield failure(file, error)
+
+    PRINTERS[output](results())
+    if failed:
+        raise typer.Exit(FAILED)

@@ -1,0 +1,52 @@
+"""What the command line and the scripts share: quiet start-up, and errors without tracebacks."""
+
+import logging
+import os
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import typer
+
+from keras_stylecap.errors import StylecapError, UsageError
+
+FAILED = 1
+WRONG_USAGE = 2
+
+
+def import_tensorflow_quietly() -> None:
+    """Imports TensorFlow and finds its devices. Some of its noise obeys no log level."""
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    os.environ["KERAS_BACKEND"] = "tensorflow"
+    with _muted_stderr():
+        import tensorflow as tf
+
+        # XLA announces its first compilation, whatever the log level.
+        tf.function(tf.negative, jit_compile=True, autograph=False)(tf.ones(()))
+    tf.get_logger().setLevel(logging.ERROR)
+    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
+
+
+@contextmanager
+def reporting_errors() -> Iterator[None]:
+    """Turns the package's errors into one message and an exit status."""
+    try:
+        yield
+    except (StylecapError, OSError) as error:
+        if isinstance(error, BrokenPipeError):  # Typer ends quietly on these.
+            raise
+        print(f"Error: {error}", file=sys.stderr)
+        raise typer.Exit(WRONG_USAGE if isinstance(error, UsageError) else FAILED) from error
+
+
+@contextmanager
+def _muted_stderr() -> Iterator[None]:
+    original = os.dup(2)
+    with tempfile.TemporaryFile() as sink:
+        os.dup2(sink.fileno(), 2)
+        try:
+            yield
+        finally:
+            os.dup2(original, 2)
+            os.close(original)

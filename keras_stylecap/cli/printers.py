@@ -1,0 +1,57 @@
+"""The output formats of `stylecap caption`."""
+
+import json
+import re
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+if TYPE_CHECKING:
+    from keras_stylecap.captioner import Caption
+
+
+class Result(NamedTuple):
+    file: str
+    captions: list["Caption"]
+    error: str | None = None
+
+
+def print_text(results: Iterable[Result]) -> None:
+    for result in results:
+        if result.captions:
+            width = max(len(caption.style) for caption in result.captions)
+            lines = [f"  {caption.style:<{width}}  {caption.text}" for caption in result.captions]
+            print(printable(result.file), *lines, sep="\n", flush=True)
+
+
+def print_jsonl(results: Iterable[Result]) -> None:
+    for result in results:
+        captions = [{"text": caption.text, **_details(caption)} for caption in result.captions]
+        body = {"error": result.error} if result.error else {"captions": captions}
+        print(json.dumps({"file": result.file, **body}), flush=True)
+
+
+def print_coco(results: Iterable[Result]) -> None:
+    rows = [
+        {"image_id": _image_id(file), "caption": caption.text, **_details(caption), "file": file}
+        for file, captions, _ in results
+        for caption in captions
+    ]
+    json.dump(rows, sys.stdout, indent=1)
+    print()
+
+
+def printable(text: str) -> str:
+    """Escapes what a terminal would obey or cannot encode, as a file name may hold either."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def _details(caption: "Caption") -> dict[str, Any]:
+    return {"style": caption.style, "score": round(caption.score, 4)}
+
+
+def _image_id(file: str) -> int | str:
+    """The number in one of COCO's file names, or else the name, as Flickr8k has it."""
+    coco = re.fullmatch(r"(?:COCO_\w+_)?([0-9]{12})", Path(file).stem)
+    return int(coco[1]) if coco else Path(file).name

@@ -1,0 +1,1 @@
+"""Scores for accuracy and style."""

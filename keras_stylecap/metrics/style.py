@@ -1,0 +1,60 @@
+"""How well captions carry a style. Shares are in percent."""
+
+import math
+from collections import Counter
+from collections.abc import Collection, Sequence
+from statistics import fmean
+
+from nltk.sentiment import SentimentIntensityAnalyzer
+
+from keras_stylecap.text.english import spliced
+from keras_stylecap.text.nltk_data import needing
+from keras_stylecap.text.tokens import detokenize, tokenize
+
+VADER_THRESHOLD = 0.05  # Its authors' line between neutral and polar.
+
+
+def styled_share(captions: Sequence[str], own: Collection[str], other: Collection[str]) -> float:
+    """Captions with one of the `own` adjectives and none of the `other`."""
+    words = [set(tokenize(caption)) for caption in captions]
+    return 100 * fmean(not used.isdisjoint(own) and used.isdisjoint(other) for used in words)
+
+
+def vader_agreement(captions: Sequence[str], positive: bool) -> float:
+    """Captions in which VADER finds the polarity that was asked for."""
+    with needing("vader_lexicon"):
+        judge = SentimentIntensityAnalyzer()
+    sign = 1 if positive else -1
+    scores = [judge.polarity_scores(caption)["compound"] for caption in captions]
+    return 100 * fmean(sign * score >= VADER_THRESHOLD for score in scores)
+
+
+def adjective_counts(captions: Sequence[str], adjectives: Collection[str]) -> Counter[str]:
+    return Counter(word for text in captions for word in tokenize(text) if word in adjectives)
+
+
+def adjective_entropy(captions: Sequence[str], adjectives: Collection[str]) -> float:
+    """Eq. 7 of the Senti-Attend paper, in bits."""
+    counts = adjective_counts(captions, adjectives)
+    total = counts.total()
+    return sum(count / total * math.log2(total / count) for count in counts.values())
+
+
+def grounded_adjectives(
+    captions: Sequence[str], references: Sequence[Sequence[str]], adjectives: Collection[str]
+) -> list[bool]:
+    """For each use of an adjective, whether a person also used it of that photo."""
+    matches = []
+    for caption, texts in zip(captions, references, strict=True):
+        seen = {word for text in texts for word in tokenize(text)}
+        matches += [word in seen for word in tokenize(caption) if word in adjectives]
+    return matches
+
+
+def without_adjectives(caption: str, adjectives: Collection[str]) -> str:
+    """The plain caption under a styled one, with "a" and "an" put right."""
+    words = tuple(tokenize(caption))
+    for place in reversed(range(len(words))):
+        if words[place] in adjectives:
+            words = spliced(words, place, place + 1)
+    return detokenize(words)

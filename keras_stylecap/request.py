@@ -1,0 +1,50 @@
+"""What a caller asks of a preset. It is checked before TensorFlow or any photo is loaded."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+from pydantic import Field
+
+from keras_stylecap.decoding.search_settings import MAX_CAPTIONS, SearchSettings
+from keras_stylecap.errors import UsageError
+from keras_stylecap.preset_config import PresetConfig
+from keras_stylecap.settings import Settings
+
+
+class Request(Settings):
+    styles: tuple[int, ...] = Field(min_length=1)
+    n: int = Field(ge=1, le=MAX_CAPTIONS)
+    seed: int | None = Field(ge=0)
+    search: SearchSettings
+
+    @classmethod
+    def of(
+        cls,
+        preset: PresetConfig,
+        style: str | Sequence[str] | None,
+        n: int,
+        seed: int | None,
+        **options: Any,
+    ) -> Self:
+        """`options` are fields of `SearchSettings`; `None` keeps the preset's value."""
+        if style is None:
+            style = preset.default_style
+        names = style if isinstance(style, list | tuple) else [style]
+        styles = tuple(dict.fromkeys(map(preset.style_index, names)))
+        for option, method in _METHOD_OF.items():
+            if options.get(option) is not None:
+                if options.get("method") not in (None, method):
+                    raise UsageError(
+                        f"{option} goes with method {method}, not {options['method']}."
+                    )
+                options["method"] = method
+        search = preset.search.changed(**options)
+        request = cls.checked({"styles": styles, "n": n, "seed": seed, "search": search}, "request")
+        if search.method == "greedy" and request.n > 1:
+            raise UsageError(
+                "Greedy decoding gives one caption. Use method beam or sample for more."
+            )
+        return request
+
+
+_METHOD_OF = {"beam_width": "beam", "temperature": "sample", "top_p": "sample"}

@@ -1,0 +1,1 @@
+"""Configs, callbacks and checkpoints."""

@@ -1,0 +1,76 @@
+"""Resuming a run. A checkpoint is one safetensors file, replaced whole after each epoch."""
+
+import json
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import keras
+import numpy as np
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import load_file, save
+
+from keras_stylecap.errors import DataError, UsageError
+from keras_stylecap.files import write_whole
+from keras_stylecap.settings import Settings
+
+FORMAT_VERSION = 1
+
+
+class Progress(Settings):
+    """How far a run has come, and what it must not change when it resumes."""
+
+    format_version: int = FORMAT_VERSION
+    config: dict[str, Any]
+    captions_digest: str = ""
+    epochs_done: int = 0
+    best_score: float | None = None
+
+
+def read_progress(path: Path, config: Mapping[str, Any]) -> Progress:
+    """The progress in `path`, or none yet. A checkpoint of another config is refused."""
+    if not path.exists():
+        return Progress(config=dict(config))
+    try:
+        with safe_open(path, "numpy") as stored:
+            values = json.loads(stored.metadata()["progress"])
+    except (SafetensorError, KeyError, TypeError, ValueError) as error:
+        raise DataError(f"The checkpoint {path} is damaged: {error}") from error
+    if values["format_version"] > FORMAT_VERSION:
+        raise DataError(f"{path} was written by a newer release. Upgrade keras_stylecap.")
+    progress = Progress.checked(values, str(path))
+    if changes := list(_changes(progress.config, config, "")):
+        raise UsageError(
+            f"The run in {path.parent} began with other settings: {'; '.join(changes)}. "
+            "Put them back, or choose another --out."
+        )
+    return progress
+
+
+def write_checkpoint(path: Path, model: keras.Model, progress: Progress) -> None:
+    arrays = {name: np.asarray(variable.numpy()) for name, variable in _variables(model).items()}
+    write_whole(path, save(arrays, metadata={"progress": progress.model_dump_json()}))
+
+
+def restore_checkpoint(path: Path, model: keras.Model) -> None:
+    """Restores the weights, the dropout seeds, and the optimizer with its step and averages."""
+    model.optimizer.build(model.trainable_variables)
+    stored = load_file(path)
+    for name, variable in _variables(model).items():
+        variable.assign(stored[name])
+
+
+def _variables(model: keras.Model) -> dict[str, keras.Variable]:
+    groups = {"model": model.variables, "optimizer": model.optimizer.variables}
+    return {f"{name}/{i}": v for name, group in groups.items() for i, v in enumerate(group)}
+
+
+def _changes(old: Any, new: Any, key: str) -> Iterator[str]:
+    """Walks the old keys only, so that a setting added by a later release is no change."""
+    if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        old, new = dict(enumerate(old)), dict(enumerate(new))
+    if isinstance(old, dict) and isinstance(new, Mapping):
+        for name, value in old.items():
+            yield from _changes(value, new.get(name), f"{key}.{name}".lstrip("."))
+    elif old != new:
+        yield f"{key} was {old!r} and is now {new!r}"

@@ -1,0 +1,119 @@
+"""From a config's files to what a captioner is trained and validated on."""
+
+import logging
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from keras_stylecap.data.batches import Batches, Example, PhotoInputs
+from keras_stylecap.data.feature_cache import FeatureCache
+from keras_stylecap.data.record import Record
+from keras_stylecap.data.sentiment_augmentation import augment
+from keras_stylecap.data.source import Source
+from keras_stylecap.encoders.image_encoder import ImageEncoder
+from keras_stylecap.errors import DataError, UsageError
+from keras_stylecap.text.lexicon import Lexicon, StyleWords
+from keras_stylecap.text.tokens import tokenize
+from keras_stylecap.text.vocabulary import Vocabulary
+from keras_stylecap.training.config import TrainingConfig
+
+logger = logging.getLogger(__name__)
+
+
+def feature_cache(config: TrainingConfig) -> FeatureCache:
+    encoder = ImageEncoder(config.encoder, jit_compile=True)
+    return FeatureCache(config.machine.feature_cache.expanduser(), encoder)
+
+
+def read_all(sources: Iterable[Source], root: Path) -> list[Record]:
+    return [record for source in sources for record in source.read(root)]
+
+
+class Corpus:
+    """Reads the captions, encodes the photos that are not yet cached, and augments."""
+
+    def __init__(self, config: TrainingConfig, root: Path) -> None:
+        self.config = config
+        train, validation = (read_all(s, root) for s in (config.data.train, config.data.validation))
+        settings = config.augmentation
+        lexicon = Lexicon.load(settings.lexicon and root / settings.lexicon) if settings else None
+        # Styles are checked before the photos, whose encoding can take hours.
+        known = {record.style for record in train} | set(lexicon.styles if lexicon else ())
+        _check_styles(
+            {record.style for record in validation} | set(config.data.style_shares), known
+        )
+
+        cache = feature_cache(config)
+        self.encoder = cache.encoder.spec
+        self.entries = cache.fill(record.photo for record in (*train, *validation))
+        self.written = self._usable(train, "training")
+        self.validation = self._usable(validation, "validation")
+        self._warn_of_overlap()
+
+        self.augmented: list[Record] = []
+        if settings and lexicon:
+            self.augmented = augment(
+                self.written, self.entries, lexicon, settings, self.encoder, root, config.fit.seed
+            )
+        self.train = [*self.written, *self.augmented]
+        self.styles = dict.fromkeys((record.style for record in self.train), StyleWords())
+        _check_styles({record.style for record in self.validation}, set(self.styles))
+        if lexicon:
+            self.styles |= {s: lexicon.style_words(s) for s in self.styles if s in lexicon.styles}
+        self.style_index = {style: index for index, style in enumerate(self.styles)}
+        self.vocabulary = self._vocabulary()
+        self.photo_inputs = PhotoInputs(
+            self.entries[self.train[0].photo], config.grid_size, config.machine.memory_gb
+        )
+        self.feature_dim = self.photo_inputs.shapes["regions"][-1]
+
+    def training_batches(self) -> Batches:
+        shares = self.config.data.style_shares
+        return self._batches(self.train, {i: shares.get(s, 1) for s, i in self.style_index.items()})
+
+    def validation_batches(self) -> Batches:
+        """One caption for each photo and style, which is enough for a loss curve."""
+        return self._batches({(r.photo, r.style): r for r in self.validation}.values(), {})
+
+    def _batches(self, records: Iterable[Record], shares: dict[int, float]) -> Batches:
+        # A long caption loses its end token too, or the model would learn to stop mid-sentence.
+        examples = [
+            Example(
+                self.entries[record.photo],
+                self.style_index[record.style],
+                self.vocabulary.encode(tokenize(record.text))[: self.config.data.max_words + 2],
+            )
+            for record in records
+        ]
+        fit = self.config.fit
+        return Batches(examples, self.photo_inputs, fit.batch_size, shares, fit.seed)
+
+    def _usable(self, records: Sequence[Record], role: str) -> list[Record]:
+        kept = [r for r in records if r.photo in self.entries and tokenize(r.text)]
+        if not kept:
+            raise DataError(f"No {role} caption has both words and a readable photo.")
+        if lost := len(records) - len(kept):
+            logger.warning("%d %s captions left out: no words, or no readable photo.", lost, role)
+        return kept
+
+    def _warn_of_overlap(self) -> None:
+        trained = {self.entries[record.photo] for record in self.written}
+        if shared := trained & {self.entries[record.photo] for record in self.validation}:
+            logger.warning("%d validation photos are also training photos.", len(shared))
+
+    def _vocabulary(self) -> Vocabulary:
+        """Counts only what people wrote: augmented copies would triple every typo."""
+        written = [tokenize(record.text) for record in self.written]
+        common = Vocabulary.from_captions(written, self.config.data.min_word_count).words
+        if not common:
+            raise DataError("No word is frequent enough. Lower `data.min_word_count`.")
+        used = {word for record in self.augmented for word in tokenize(record.text)}
+        added = {"a", "an"}.union(*(style.adjectives for style in self.styles.values()))
+        return Vocabulary([*common, *sorted((used & added) - set(common))])
+
+
+def _check_styles(named: set[str], known: set[str]) -> None:
+    if unknown := named - known:
+        raise UsageError(
+            f"No training caption has the style {', '.join(sorted(unknown))}. "
+            f"The styles are: {', '.join(sorted(known))}."
+        )

@@ -1,0 +1,24 @@
+"""The optimizer that a config describes."""
+
+import keras
+
+from keras_stylecap.training.config import FitSettings
+
+
+def build_optimizer(fit: FitSettings, steps_per_epoch: int) -> keras.optimizers.Optimizer:
+    rate = fit.learning_rate
+    if fit.schedule == "cosine":
+        steps = fit.epochs * steps_per_epoch
+        warmup = int(fit.warmup_share * steps)
+        rate = keras.optimizers.schedules.CosineDecay(
+            0.0, steps - warmup, alpha=0.02, warmup_target=rate, warmup_steps=warmup
+        )
+    optimizer = keras.optimizers.AdamW(
+        rate,
+        weight_decay=fit.weight_decay,
+        global_clipnorm=fit.clip_norm,
+        use_ema=fit.average_momentum is not None,
+        ema_momentum=fit.average_momentum or 0.0,
+    )
+    optimizer.exclude_from_weight_decay(var_names=["bias"])
+    return optimizer
