@@ -2,8 +2,9 @@ PYTHON ?= python3.11
 BIN := .venv/bin
 INSTALLED := .venv/installed
 STYLES := neutral positive negative romantic humorous
-DATA ?= $(STYLECAP_DATA)
-CONFIG := scripts/configs/senti_attend
+CONFIG := scripts/configs/senti_attend.yaml
+# oneDNN is off by default on AMD processors, where it also trains faster.
+TRAIN := TF_ENABLE_ONEDNN_OPTS=1 $(BIN)/python scripts/train_senti_attend.py
 PRESET := keras_stylecap/presets/senti_attend
 
 .PHONY: install demo test preset results
@@ -25,3 +26,19 @@ test: $(INSTALLED)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/pytest
+
+# Each step resumes, so rerun this after an interruption.
+preset: $(INSTALLED)
+	$(TRAIN) --config $(CONFIG)
+	cp runs/senti_attend/best/config.json runs/senti_attend/best/vocabulary.txt \
+		runs/senti_attend/best/weights.safetensors $(PRESET)
+	$(MAKE) results
+
+# Grounding is measured against the preset's own recipe under the paper's random rule.
+results: $(INSTALLED)
+	mkdir -p runs
+	sed 's/rule: photo/rule: random/' $(CONFIG) > runs/random_rule.yaml
+	$(TRAIN) --config runs/random_rule.yaml
+	$(BIN)/python scripts/report_results.py --config scripts/configs/results.yaml \
+		--baseline runs/random_rule/best \
+		--update docs/results.md --update README.md --update $(PRESET)/README.md

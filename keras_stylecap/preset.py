@@ -35,7 +35,7 @@ class Preset:
             vocabulary = Vocabulary(words)
             model = SentiAttend(len(vocabulary), len(config.styles), **config.model)
             stored = load_file(folder / WEIGHTS_FILE)
-            weights = _named_weights(model)
+            weights = named_weights(model)
             if odd := set(stored) ^ set(weights):
                 raise ValueError(f"config and weights disagree on {', '.join(sorted(odd))}")
             for name, weight in weights.items():
@@ -48,7 +48,7 @@ class Preset:
 
     def save(self, folder: Path, card: str) -> None:
         weights = {
-            name: w.numpy().astype("float16") for name, w in _named_weights(self.model).items()
+            name: w.numpy().astype("float16") for name, w in named_weights(self.model).items()
         }
         write_whole(folder / WEIGHTS_FILE, save(weights))
         write_whole(
@@ -62,7 +62,7 @@ class Preset:
         return Decoder(self.model, compile_rules(self.vocabulary, ban_list, styles))
 
 
-def _named_weights(model: keras.Model) -> dict[str, keras.Variable]:
+def named_weights(model: keras.Model) -> dict[str, keras.Variable]:
     """`layer/weight` for each weight. These names are part of the format."""
     owners = {id(weight): f"{layer.name}/" for layer in model.layers for weight in layer.weights}
     return {owners.get(id(weight), "") + weight.name: weight for weight in model.weights}

@@ -5,10 +5,13 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from statistics import fmean
 
+from nltk.corpus import opinion_lexicon
 from nltk.sentiment import SentimentIntensityAnalyzer
 
+from keras_stylecap.text.ban_list import PEOPLE
 from keras_stylecap.text.english import spliced
 from keras_stylecap.text.nltk_data import needing
+from keras_stylecap.text.noun_phrases import describing, find_noun_phrases
 from keras_stylecap.text.tokens import detokenize, tokenize
 
 VADER_THRESHOLD = 0.05  # Its authors' line between neutral and polar.
@@ -49,6 +52,19 @@ def grounded_adjectives(
         seen = {word for text in texts for word in tokenize(text)}
         matches += [word in seen for word in tokenize(caption) if word in adjectives]
     return matches
+
+
+def said_of_people(captions: Sequence[str]) -> Counter[str]:
+    """Words of Hu and Liu's negative list that describe a person, for a reader to judge."""
+    with needing("opinion_lexicon"):
+        negative = set(opinion_lexicon.negative())
+    return Counter(
+        word
+        for words in map(tuple, map(tokenize, captions))
+        for phrase in find_noun_phrases(words, PEOPLE)
+        for word in describing(words, phrase)
+        if word in negative
+    )
 
 
 def without_adjectives(caption: str, adjectives: Collection[str]) -> str:

@@ -95,7 +95,7 @@ class SentiAttend(keras.Model):
             self.pooled_layer = _dense("pooled_layer", depth, hidden, bias=True)
             self.pooled_gates = _dense("pooled_gates", hidden, 4 * hidden)
             if settings.output != "linear":
-                self.pooled_output = _dense("pooled_output", depth, settings.word_dim)
+                self.pooled_output = _dense("pooled_output", hidden, settings.word_dim)
         summary_dim = hidden if settings.use_pooled else self.context_dim
         self.first_state = _dense("first_state", summary_dim, 2 * hidden, bias=True)
 
@@ -163,7 +163,7 @@ class SentiAttend(keras.Model):
             summary = self.drop(ops.gelu(self.pooled_layer(pooled)), training=training)
             gates.append(self.pooled_gates(summary))
             if settings.output != "linear":
-                output.append(self.pooled_output(pooled))
+                output.append(self.pooled_output(summary))
         else:
             real = ops.expand_dims(ops.cast(mask, values.dtype), -1)
             summary = ops.sum(values * real, axis=1) / ops.maximum(ops.sum(real, axis=1), 1)

@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from typing import NamedTuple
 
-from keras_stylecap.text.english import COPULAS, spliced
+from keras_stylecap.text.english import spliced
 from keras_stylecap.text.lexicon import Lexicon
-from keras_stylecap.text.noun_phrases import NounPhrase, find_noun_phrases
+from keras_stylecap.text.noun_phrases import NounPhrase, describing, find_noun_phrases
 
 Caption = tuple[str, ...]
 
@@ -82,7 +82,7 @@ class Augmenter:
         return [
             Pair(adjective, self._group(words, phrase))
             for phrase in self._phrases(words)
-            for adjective in _describing(words, phrase)
+            for adjective in describing(words, phrase)
             if self.lexicon.allows(style, adjective, words[phrase.head])
         ]
 
@@ -92,10 +92,3 @@ class Augmenter:
             if words[phrase.start] in unwanted:
                 words = spliced(words, phrase.start, phrase.start + 1)
         return words
-
-
-def _describing(words: Caption, phrase: NounPhrase) -> Caption:
-    """The words before the noun, and the word after "is": "a tired dog", "a dog is tired"."""
-    after = words[phrase.head + 1 : phrase.head + 3]
-    predicate = after[1:] if after and after[0] in COPULAS else ()
-    return (*words[phrase.start : phrase.head], *predicate)

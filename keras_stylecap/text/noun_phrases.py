@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from nltk.tag import PerceptronTagger
 
-from keras_stylecap.text.english import ARTICLES
+from keras_stylecap.text.english import ARTICLES, COPULAS
 from keras_stylecap.text.nltk_data import needing
 
 _MODIFIER_TAGS = frozenset(["JJ", "JJR", "NN", "NNP", "VBN"])
@@ -43,6 +43,13 @@ def find_noun_phrases(words: Sequence[str], nouns: Container[str]) -> list[NounP
                 start -= 1
             phrases.append(NounPhrase(start, head, tags[head] == "NNS"))
     return phrases
+
+
+def describing(words: tuple[str, ...], phrase: NounPhrase) -> tuple[str, ...]:
+    """The words before the noun, and the word after "is": "a tired dog", "a dog is tired"."""
+    after = words[phrase.head + 1 : phrase.head + 3]
+    predicate = after[1:] if after and after[0] in COPULAS else ()
+    return (*words[phrase.start : phrase.head], *predicate)
 
 
 def _is_head(words: Sequence[str], tags: list[str], at: int, nouns: Container[str]) -> bool:

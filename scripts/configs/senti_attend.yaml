@@ -1,4 +1,4 @@
-# The shipped preset `senti_attend`. `make preset DATA=...` rebuilds it.
+# The shipped preset `senti_attend`. `make preset` rebuilds it; see docs/training.md.
 data:
   train:
     - format: flickr8k
@@ -54,7 +54,7 @@ model:
 fit:
   epochs: 10
   batch_size: 96
-  learning_rate: 0.003
+  learning_rate: 0.0025
   schedule: cosine
   weight_decay: 0.1
   clip_norm: 10

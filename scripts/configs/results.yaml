@@ -1,0 +1,21 @@
+# The held-out data behind docs/results.md.
+flickr8k_test:
+  format: flickr8k
+  captions: flickr8k/Flickr8k.token.txt
+  photos: flickr8k/images
+  only: flickr8k/Flickr_8k.testImages.txt
+coco_val:
+  format: coco
+  captions: coco/captions_val.json
+  photos: coco/images
+flickrstyle_dev:
+  - format: flickrstyle
+    style: romantic
+    captions: flickrstyle/romantic.tsv
+    photos: flickr8k/images
+    only: flickr8k/Flickr_8k.devImages.txt
+  - format: flickrstyle
+    style: humorous
+    captions: flickrstyle/humorous.tsv
+    photos: flickr8k/images
+    only: flickr8k/Flickr_8k.devImages.txt

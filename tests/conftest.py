@@ -1,0 +1,50 @@
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import settings
+
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def data():
+    if not os.environ.get("STYLECAP_DATA"):
+        pytest.skip("set STYLECAP_DATA to the folder of real photos and captions")
+    return Path(os.environ["STYLECAP_DATA"])
+
+
+@pytest.fixture(scope="session")
+def nltk_data():
+    import nltk
+    from nltk.sentiment import SentimentIntensityAnalyzer
+
+    try:
+        nltk.pos_tag(["dog"])
+        SentimentIntensityAnalyzer()
+        nltk.corpus.opinion_lexicon.negative()
+    except LookupError:
+        pytest.skip(
+            "needs NLTK's averaged_perceptron_tagger_eng, vader_lexicon and opinion_lexicon"
+        )
+
+
+@pytest.fixture
+def toy_encoder(monkeypatch):
+    """Puts mean colours in place of the network, and lists the size of each batch it is given."""
+    from keras_stylecap.encoders.image_encoder import ImageEncoder
+
+    batches = []
+
+    def forward(pixels):
+        batches.append(len(pixels))
+        grid = pixels.reshape(-1, 4, 56, 4, 56, 3).mean(axis=(2, 4)) / 255
+        grid = np.concatenate([grid, np.sin(7 * grid)], axis=-1)
+        return grid, grid.mean(axis=(1, 2))
+
+    monkeypatch.setattr(ImageEncoder, "_forward", staticmethod(forward))
+    return batches

@@ -1,0 +1,97 @@
+import numpy as np
+import pytest
+from PIL import Image
+
+from keras_stylecap import DataError, UsageError
+from keras_stylecap.data.batches import Batches, Example, PhotoInputs
+from keras_stylecap.data.feature_cache import FeatureCache, read_entry
+from keras_stylecap.encoders.encoder_spec import EncoderSpec
+from keras_stylecap.encoders.image_encoder import ImageEncoder
+
+
+@pytest.fixture
+def photos(tmp_path, toy_encoder):
+    paths = [tmp_path / f"{index}.png" for index in range(10)]
+    for index, path in enumerate(paths):
+        Image.new("RGB", (30, 20), (25 * index, 0, 0)).save(path)
+    return paths
+
+
+def cache(folder, **spec):
+    return FeatureCache(folder / "cache", ImageEncoder(EncoderSpec(**spec)), batch_size=4)
+
+
+def red(entry):
+    return round(255 * float(read_entry(entry).pooled[0]))
+
+
+def test_a_rerun_encodes_only_what_is_missing_cut_short_or_changed(tmp_path, photos, toy_encoder):
+    first = cache(tmp_path).fill(photos[:6])
+    first[photos[0]].write_bytes(first[photos[0]].read_bytes()[:100])
+    Image.new("RGB", (30, 20), (7, 0, 0)).save(photos[1])
+    toy_encoder.clear()
+    entries = cache(tmp_path).fill(photos)
+    assert sum(toy_encoder) == 4 + 1 + 1
+    assert [red(entries[photo]) for photo in photos] == [0, 7, *range(50, 250, 25)]
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        {"resize": "center_crop"},
+        {"revision": "0" * 40},
+        {"name": "timm/resnet50.a1_in1k", "revision": EncoderSpec().pinned().revision},
+    ],
+)
+def test_another_encoder_shares_nothing(tmp_path, photos, toy_encoder, other):
+    cache(tmp_path).fill(photos)
+    cache(tmp_path, **other).fill(photos)
+    assert sum(toy_encoder) == 20
+
+
+def test_shards_split_the_work_whatever_the_order(tmp_path, photos, toy_encoder):
+    shards = [cache(tmp_path).fill(photos[:: (-1) ** i], i, 3) for i in range(3)]
+    assert sorted(photo for shard in shards for photo in shard) == photos
+    cache(tmp_path).fill(photos)
+    assert sum(toy_encoder) == 10
+    with pytest.raises(UsageError, match="Shard 3 of 3"):
+        cache(tmp_path).fill(photos, 3, 3)
+
+
+def test_unreadable_photos_are_named_and_left_out(tmp_path, photos, caplog):
+    photos[2].write_text("no photo")
+    photos[3].unlink()
+    assert set(photos) - set(cache(tmp_path).fill(photos)) == set(photos[2:4])
+    assert "2.png" in caplog.text
+    assert "3.png" in caplog.text
+
+
+def test_a_damaged_entry_is_never_served(tmp_path, photos):
+    [entry] = cache(tmp_path).fill(photos[:1]).values()
+    content = bytearray(entry.read_bytes())
+    content[250] ^= 1
+    entry.write_bytes(content)
+    with pytest.raises(DataError, match="damaged"):
+        read_entry(entry)
+
+
+def test_version_1_caches_keep_their_place(tmp_path):
+    assert cache(tmp_path).folder == tmp_path / "cache/v1/siglip2-base-patch16-224-b5f60c83852d"
+
+
+def test_an_epoch_streams_each_caption_once_with_its_own_photo(tmp_path, photos):
+    entries = list(cache(tmp_path).fill(photos).values())
+    examples = [Example(entries[i % 10], i % 2, [1, 4 + i, *[4] * (i % 5), 2]) for i in range(50)]
+    inputs = PhotoInputs(entries[0], grid_size=2, memory_gb=0)
+    seen = []
+    for batch in Batches(examples, inputs, 8, {}, seed=0).dataset(range(1)).as_numpy_iterator():
+        indices = batch["tokens"][:, 1] - 4
+        np.testing.assert_allclose(batch["regions"][:, 3, 0] * 255, indices % 10 * 25, atol=0.2)
+        np.testing.assert_array_equal(batch["style"], indices % 2)
+        seen += list(indices)
+    assert sorted(seen) == list(range(50))
+
+    thinned = Batches(examples, inputs, 8, {1: 0.2}, seed=0)
+    first, second = (np.concatenate(thinned.plan(epoch)) for epoch in range(2))
+    assert np.bincount(first % 2).tolist() == [25, 5]
+    assert set(first) != set(second)

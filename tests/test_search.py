@@ -1,0 +1,188 @@
+import itertools
+from collections import Counter
+
+import numpy as np
+import pytest
+from keras import ops
+from toys import OURS, log_softmax, plain_rules, toy_inputs, toy_model
+
+from keras_stylecap.decoding.decoder import Decoder
+from keras_stylecap.decoding.search_settings import SearchSettings
+from keras_stylecap.decoding.word_rules import FORBIDDEN
+from keras_stylecap.text.vocabulary import END, PAD, START, Vocabulary
+
+WORDS = Vocabulary(["a", "and", "dog", "red", "ugly"])
+RULES = plain_rules(WORDS, banned=["ugly"])
+
+
+class Bigrams:
+    """A model whose next word depends on the last one alone."""
+
+    def __init__(self, vocabulary, table):
+        logits = np.full((len(vocabulary),) * 2, -1e4, "float32")
+        for last, row in table.items():
+            for word, probability in row.items():
+                place = vocabulary.tokens.index(last), vocabulary.tokens.index(word)
+                logits[place] = np.log(probability)
+        self.logits = logits
+
+    def begin(self, inputs, samples):
+        return None, ops.repeat(inputs["style"], samples)
+
+    def step(self, condition, tokens, state):
+        return ops.take(self.logits, tokens, axis=0), state
+
+
+def run(words, table, n=1, rules=None, **settings):
+    vocabulary = Vocabulary(words.split())
+    decoder = Decoder(Bigrams(vocabulary, table), (rules or plain_rules)(vocabulary))
+    inputs = {"style": np.zeros(1, "int32")}
+    found = decoder(inputs, SearchSettings(**settings), n, np.random.default_rng(0))
+    return [" ".join(vocabulary.decode(ids)) for ids in found.tokens[0]], found
+
+
+def is_well_formed(words):
+    """The rules for WORDS, written out again on strings."""
+    pairs = list(itertools.pairwise(words))
+    triples = list(zip(words, words[1:], words[2:], strict=False))
+    content_pairs = [pair for pair in pairs if not {"a", "and"} & set(pair)]
+    return (
+        "ugly" not in words
+        and words[-1] not in ("a", "and")
+        and ("a", "and") not in pairs  # "a" before a vowel.
+        and all(x != y for x, y in pairs)
+        and all(x != y for x, y in zip(pairs, pairs[2:], strict=False))
+        and len(set(content_pairs)) == len(content_pairs)
+        and len(set(triples)) == len(triples)
+        and not any(x == z and y == "and" for x, y, z in triples)
+        and not any(
+            t[1:] == ("and", "a") and t[0] == w for t, w in zip(triples, words[3:], strict=False)
+        )
+    )
+
+
+def exhaustive(model, photo, max_words, length_penalty):
+    captions = [
+        words
+        for length in range(1, max_words + 1)
+        for words in itertools.product(WORDS.words, repeat=length)
+        if is_well_formed(words)
+    ]
+    tokens = np.array([WORDS.encode(c) + [PAD] * (max_words - len(c)) for c in captions])
+    batch = {name: np.repeat(value, len(tokens), axis=0) for name, value in photo.items()}
+    log_probs = log_softmax(model(batch | {"tokens": tokens})["logits"].numpy())
+    picked = np.take_along_axis(log_probs, tokens[:, 1:, None], axis=2)[..., 0]
+    real = tokens[:, 1:] != PAD
+    scores = (picked * real).sum(axis=1) / real.sum(axis=1) ** length_penalty
+    return dict(sorted(zip(captions, scores, strict=True), key=lambda item: -item[1]))
+
+
+def photo_of(inputs, row):
+    return {name: value[row : row + 1] for name, value in inputs.items()}
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_a_wide_beam_equals_exhaustive_search(seed):
+    model, inputs = toy_model(len(WORDS), seed, **OURS), toy_inputs(3, seed)
+    decoder = Decoder(model, RULES)
+    for penalty in (0, 0.7, 2):
+        found = decoder(inputs, SearchSettings(beam_width=100, max_words=4, length_penalty=penalty))
+        for row in range(3):
+            expected = exhaustive(model, photo_of(inputs, row), 4, penalty)
+            count = len(expected)
+            assert 20 < count < 100
+            assert [tuple(WORDS.decode(ids)) for ids in found.tokens[row, :count]] == [*expected]
+            np.testing.assert_allclose(found.scores[row, :count], [*expected.values()], atol=1e-4)
+            assert not found.tokens[row, count:].any()
+            assert found.ended[row].sum() == count
+
+
+def test_samples_are_well_formed_and_scored_as_by_teacher_forcing():
+    model, photo = toy_model(len(WORDS), **OURS), toy_inputs(1)
+    settings = SearchSettings(method="sample", temperature=3, top_p=1, max_words=6)
+    found = Decoder(model, RULES)(photo, settings, 400, np.random.default_rng(0))
+    expected = exhaustive(model, photo, 6, settings.length_penalty)
+    assert 100 < found.ended.sum() < 400
+    for ids, score, ended in zip(found.tokens[0], found.scores[0], found.ended[0], strict=True):
+        assert not {START, END, 3} & set(ids)
+        words = tuple(WORDS.decode(ids))
+        assert not words or is_well_formed(words)
+        assert not ended or score == pytest.approx(expected[words], abs=1e-4)
+
+
+@pytest.mark.parametrize("method", ["beam", "greedy", "sample"])
+def test_xla_equals_eager_and_holds_one_while_loop(method):
+    model, settings = toy_model(len(WORDS), **OURS), SearchSettings(method=method, max_words=6)
+    decoders = [Decoder(model, RULES, jit_compile) for jit_compile in (True, False)]
+    compiled, eager = (d(toy_inputs(), settings, 4, np.random.default_rng(1)) for d in decoders)
+    assert compiled.tokens.any()
+    np.testing.assert_array_equal(compiled.tokens, eager.tokens)
+    np.testing.assert_allclose(compiled.scores, eager.scores, atol=1e-5)
+    [traced] = decoders[0]._search._list_all_concrete_functions()
+    assert traced.function_def.attr["_XlaMustCompile"].b
+    assert sum("While" in op.type for op in traced.graph.get_operations()) == 1
+
+
+def test_a_photos_beam_does_not_depend_on_its_batch():
+    decoder, inputs = Decoder(toy_model(len(WORDS), **OURS), RULES), toy_inputs(4)
+    together = decoder(inputs, SearchSettings(beam_width=3))
+    for row in range(4):
+        alone = decoder(photo_of(inputs, row), SearchSettings(beam_width=3))
+        np.testing.assert_array_equal(alone.tokens[0], together.tokens[row])
+    assert decoder._search.experimental_get_tracing_count() == 2
+
+
+GARDEN_PATH = {
+    "<start>": {"big": 0.6, "cat": 0.4},
+    "big": {"dog": 0.4, "cow": 0.3, "cat": 0.3},
+    **{noun: {"<end>": 1} for noun in ("dog", "cow", "cat")},
+}
+
+
+@pytest.mark.parametrize(
+    ("settings", "best"),
+    [
+        ({"method": "greedy"}, "big dog"),
+        ({"length_penalty": 0, "beam_width": 2}, "cat"),
+        ({"length_penalty": 2, "beam_width": 2}, "big dog"),
+    ],
+)
+def test_each_search_finds_its_own_best_and_stops_once_all_have_ended(settings, best):
+    texts, found = run("big cat cow dog", GARDEN_PATH, **settings)
+    assert texts[0] == best
+    assert found.steps == 3
+
+
+@pytest.mark.parametrize(
+    ("temperature", "top_p", "expected"),
+    [
+        (1, 1, [0.5, 0.3, 0.15, 0.05]),
+        (1, 0.7, [0.625, 0.375, 0, 0]),
+        (0.5, 1, np.array([0.25, 0.09, 0.0225, 0.0025]) / 0.365),
+        (1, 1e-9, [1, 0, 0, 0]),
+    ],
+)
+def test_sampling_draws_from_the_tempered_nucleus(temperature, top_p, expected):
+    first = {"dog": 0.5, "cat": 0.3, "hen": 0.15, "cow": 0.05}
+    table = {"<start>": first} | {word: {"<end>": 1} for word in first}
+    texts, _ = run(
+        "cat cow dog hen", table, 4000, method="sample", temperature=temperature, top_p=top_p
+    )
+    shares = np.array([Counter(texts)[word] for word in first]) / 4000
+    np.testing.assert_allclose(shares, expected, atol=0.02)
+    np.testing.assert_array_equal(shares == 0, np.array(expected) == 0)
+
+
+@pytest.mark.parametrize("method", ["beam", "greedy", "sample"])
+def test_when_nothing_ends_the_best_unfinished_caption_is_cut_at_a_whole_word(method):
+    def endless(vocabulary):
+        rules = plain_rules(vocabulary)
+        rules.next_state[:, END] = FORBIDDEN
+        return rules
+
+    chain = "<start> dog runs with a ball".split()
+    table = {last: {word: 1} for last, word in itertools.pairwise(chain)}
+    texts, found = run("a ball dog runs with", table, rules=endless, method=method, max_words=4)
+    assert texts[0] == "dog runs"
+    assert not found.ended.any()
+    assert -1 < found.scores[0, 0] <= 0

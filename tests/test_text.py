@@ -1,0 +1,49 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from keras_stylecap.text.english import article_for
+from keras_stylecap.text.tokens import detokenize, tokenize
+from keras_stylecap.text.vocabulary import END, PAD, START, UNKNOWN, Vocabulary
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ('A man\u2019s "T-shirt",\r\nred.', "a man 's t-shirt red"),
+        ("a man 's dog does n't sit .", "a man 's dog does n't sit"),
+        ("It doesn't.", "it does n't"),
+        ("cafe\u0301 \uff21 <end>", "caf\u00e9 a end"),
+        ("a 'stop' sign", "a stop sign"),
+    ],
+)
+def test_tokenize(text, words):
+    assert tokenize(text) == words.split()
+
+
+@given(st.lists(st.sampled_from(["dog", "t-shirt", "man's", "don't", "2"])))
+def test_detokenize_undoes_tokenize(words):
+    assert detokenize(tokenize(" ".join(words))) == " ".join(words)
+
+
+@given(st.lists(st.lists(st.sampled_from("abcdef"))), st.integers(1, 3))
+def test_a_vocabulary_keeps_the_frequent_words_in_any_order(captions, min_count):
+    vocabulary = Vocabulary.from_captions(captions, min_count)
+    assert vocabulary.tokens == Vocabulary.from_captions(captions[::-1], min_count).tokens
+    words = [word for caption in captions for word in caption]
+    frequent = [word for word in words if words.count(word) >= min_count]
+    assert vocabulary.decode(vocabulary.encode(words)) == frequent
+
+
+def test_special_ids_are_distinct():
+    assert Vocabulary(["dog"]).encode(["dog", "cat"]) == [START, 4, UNKNOWN, END]
+    assert {PAD, START, END, UNKNOWN} == {0, 1, 2, 3}
+
+
+@pytest.mark.parametrize(
+    "phrase",
+    "an unhappy,a useful,an honest,a happy,a uniformed,an uninhabited,a one,an icy".split(","),
+)
+def test_articles_go_by_sound(phrase):
+    article, word = phrase.split()
+    assert article_for(word) == article

@@ -1,0 +1,165 @@
+import json
+import runpy
+import shutil
+from pathlib import Path
+
+import keras
+import numpy as np
+import pytest
+import typer
+import yaml
+from PIL import Image
+from safetensors.numpy import load_file
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from typer.testing import CliRunner
+
+from keras_stylecap import Captioner, DataError
+from keras_stylecap.training.config import TrainingConfig
+from keras_stylecap.training.corpus import Corpus
+from keras_stylecap.training.validation import Validator
+
+SCRIPTS = Path(__file__).parents[1] / "scripts"
+COLOURS = {"red": "a red dog runs", "green": "a man on green grass", "blue": "two blue birds fly"}
+SOURCES = [
+    {"format": "flickr8k", "captions": "plain.txt"},
+    {"format": "flickrstyle", "captions": "pirate.txt", "style": "pirate"},
+]
+
+
+@pytest.fixture
+def project(tmp_path, toy_encoder):
+    for colour in COLOURS:
+        Image.new("RGB", (20, 20), colour).save(tmp_path / f"{colour}.png")
+    for name, ending in (("plain", ""), ("pirate", " ahoy")):
+        lines = [f"{colour}.png\t{text}{ending}\n" for colour, text in COLOURS.items()]
+        (tmp_path / f"{name}.txt").write_text("".join(lines * 30))
+    return tmp_path
+
+
+def settings(project, **fit):
+    return {
+        "data": {"train": SOURCES, "validation": SOURCES},
+        "grid_size": 2,
+        "model": {"hidden_dim": 32, "word_dim": 16, "style_dim": 8, "attention_dim": 8}
+        | {"dropout": 0.1, "style_dropout": 0.1},
+        "fit": {"epochs": 3, "batch_size": 4, "learning_rate": 0.02, "schedule": "cosine"}
+        | {"average_momentum": 0.8, **fit},
+        "search": {"beam_width": 2, "max_words": 8},
+        "machine": {"feature_cache": str(project / "cache")},
+    }
+
+
+def script(name, project, config, *arguments):
+    (project / "config.yaml").write_text(yaml.safe_dump(config))
+    app = typer.Typer()
+    app.command()(runpy.run_path(str(SCRIPTS / name))["main"])
+    common = ["--config", project / "config.yaml", "--data", project]
+    return CliRunner().invoke(app, [str(x) for x in (*common, *arguments)], catch_exceptions=False)
+
+
+def train(project, out="run", **fit):
+    keras.backend.clear_session()
+    return script(
+        "train_senti_attend.py", project, settings(project, **fit), "--out", project / out
+    )
+
+
+def test_a_tiny_model_overfits_a_few_photos_and_logs_it(project):
+    assert train(project).exit_code == 0
+    captioner = Captioner.from_preset(project / "run/best")
+    assert captioner.styles == ("neutral", "pirate")
+    for colour, text in COLOURS.items():
+        captions = captioner.generate(project / f"{colour}.png", ["neutral", "pirate"])
+        assert [caption.text for caption in captions] == [text, f"{text} ahoy"]
+
+    def tags(name):
+        return set(EventAccumulator(str(project / "run/logs" / name)).Reload().Tags()["tensors"])
+
+    assert {f"epoch_{term}_loss" for term in ("word", "attention", "sentiment")} <= tags("train")
+    assert {"epoch_cider", "epoch_cider_pirate", "epoch_word_loss"} <= tags("validation")
+    assert {"settings", "captions/0"} <= tags("samples")
+
+    assert train(project).exit_code == 0  # A finished run has nothing left to do.
+    changed = train(project, batch_size=5)
+    assert changed.exit_code == 2
+    assert "fit.batch_size was 4 and is now 5" in changed.stderr
+    (project / "plain.txt").write_text("red.png\ta red dog")
+    assert "captions have changed" in train(project).stderr
+
+
+def test_a_resumed_run_equals_an_unbroken_one_and_keeps_the_best_model(project, monkeypatch):
+    scores = iter([50, 40, 30, 50, KeyboardInterrupt, 40, 30])
+
+    def cider(self, records):
+        score = next(scores)
+        if score is KeyboardInterrupt:
+            raise score
+        return {"neutral": score}
+
+    monkeypatch.setattr(Validator, "cider", cider)
+    monkeypatch.setattr(Validator, "captions", lambda self, photos, style: ["x"] * len(photos))
+    assert train(project, "unbroken").exit_code == 0
+    assert train(project).exit_code == 130
+    shutil.copy(project / "run/best/weights.safetensors", project / "first_epoch")
+    assert "CIDEr 50.0" in train(project).stdout
+    unbroken, resumed = (
+        load_file(project / r / "checkpoint.safetensors") for r in ("unbroken", "run")
+    )
+    for name, value in unbroken.items():
+        np.testing.assert_allclose(resumed[name], value, atol=1e-4, err_msg=name)
+    best = (project / "run/best/weights.safetensors").read_bytes()
+    assert best == (project / "first_epoch").read_bytes()
+
+
+def test_a_diverging_run_stops_without_saving_a_model(project):
+    result = train(project, learning_rate=1e30)
+    assert result.exit_code == 1
+    assert "The loss became" in result.stderr
+    assert not (project / "run/best").exists()
+
+
+def test_a_model_without_its_checkpoint_is_never_overwritten(project):
+    (project / "run/best").mkdir(parents=True)
+    assert "holds a model" in train(project).stderr
+
+
+def test_mistakes_in_a_config_are_named_before_any_photo_is_encoded(project, toy_encoder):
+    assert "fit.epoks" in train(project, epoks=3).stderr
+    config = settings(project)
+    config["data"]["style_shares"] = {"pirat": 0.5}
+    result = script("train_senti_attend.py", project, config, "--out", project / "run")
+    assert "the style pirat." in result.stderr
+    assert not toy_encoder
+
+
+def test_shards_filled_by_the_script_serve_training(project, toy_encoder):
+    for shard in range(2):
+        script("cache_features.py", project, settings(project), "--shard", shard, "--shards", 2)
+    assert sum(toy_encoder) == 3
+    Corpus(TrainingConfig.checked(settings(project)), project)
+    assert sum(toy_encoder) == 3
+
+
+def test_augmentation_adds_styles_and_words(project, nltk_data):
+    config = settings(project) | {"augmentation": {"rule": "random"}}
+    with pytest.raises(DataError, match="pair_sources"):
+        Corpus(TrainingConfig.checked(config), project)
+    sentences = [{"raw": "An adorable dog.", "sentiment": 1}, {"raw": "a sad man", "sentiment": 0}]
+    images = [
+        {"filename": "1.jpg", "split": "train", "sentences": sentences},
+        {
+            "filename": "2.jpg",
+            "split": "test",
+            "sentences": [{"raw": "a cute dog", "sentiment": 1}],
+        },
+    ]
+    (project / "senticap.json").write_text(json.dumps({"images": images}))
+    lender = {"format": "senticap", "captions": "senticap.json", "split": "train"}
+    config["augmentation"]["pair_sources"] = [lender]
+    corpus = Corpus(TrainingConfig.checked(config), project)
+    assert {(record.style, record.text) for record in corpus.augmented} == {
+        ("positive", "an adorable red dog runs"),
+        ("negative", "a sad man on green grass"),
+    }
+    assert {"an", "adorable", "sad"} <= set(corpus.vocabulary.words)
+    assert "sad" in corpus.styles["positive"].clashes
