@@ -1,5 +1,6 @@
 """Accurate, varied captions for any photo, in a chosen style."""
 
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -7,6 +8,8 @@ from keras_stylecap.errors import DataError, PhotoError, StylecapError, UsageErr
 
 if TYPE_CHECKING:
     from keras_stylecap.captioner import Caption, Captioner
+# `keras.saving.load_model` knows a class only once it is imported, which is cheap after Keras.
+if TYPE_CHECKING or "keras" in sys.modules:
     from keras_stylecap.models.senti_attend import SentiAttend
 
 __all__ = [

@@ -146,16 +146,15 @@ class Captioner:
         square = self._encoder.resize(load_photo(photo, name))
         [features] = self._encoder.encode([square])
         inputs = features.model_inputs(self._preset.config.grid_size)
+        inputs = {key: value[None] for key, value in inputs.items()}
         captions = []
         for style in request.styles:
-            batch = {
-                key: value[None] for key, value in (inputs | {"style": np.int32(style)}).items()
-            }
+            inputs["style"] = np.array([style], "int32")
             # The photo is in the seed, or every photo would draw the same numbers.
             entropy = (
                 None if request.seed is None else [request.seed, style, zlib.crc32(square.data)]
             )
-            found = self._search(batch, request, np.random.default_rng(entropy))
+            found = self._search(inputs, request, np.random.default_rng(entropy))
             if len(found) < request.n:
                 message = "Found only %d of %d different %s captions."
                 logger.warning(message, len(found), request.n, self.styles[style])

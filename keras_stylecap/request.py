@@ -29,7 +29,7 @@ class Request(Settings):
         """`options` are fields of `SearchSettings`; `None` keeps the preset's value."""
         if style is None:
             style = preset.default_style
-        names = style if isinstance(style, list | tuple) else [style]
+        names = [style] if isinstance(style, str) or not isinstance(style, Sequence) else style
         styles = tuple(dict.fromkeys(map(preset.style_index, names)))
         for option, method in _METHOD_OF.items():
             if options.get(option) is not None:

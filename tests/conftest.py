@@ -1,4 +1,5 @@
 import os
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -48,3 +49,9 @@ def toy_encoder(monkeypatch):
 
     monkeypatch.setattr(ImageEncoder, "_forward", staticmethod(forward))
     return batches
+
+
+@pytest.fixture(scope="session")
+def temple():
+    """A real photo that scikit-learn ships: a pagoda among trees, above a lake."""
+    return Path(find_spec("sklearn").origin).parent / "datasets/images/china.jpg"

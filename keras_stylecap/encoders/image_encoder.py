@@ -51,5 +51,5 @@ class ImageEncoder:
 
             tower = ResNetTower(self.spec)
         if self.jit_compile:
-            return tf.function(tower.call, jit_compile=True, autograph=False)  # type: ignore[no-any-return]
+            return tf.function(tower.call, jit_compile=True, autograph=False)
         return tower.call

@@ -1,0 +1,119 @@
+"""The shipped preset, on real photos."""
+
+import json
+import shutil
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from keras_stylecap import Captioner, DataError, PhotoError, UsageError
+from keras_stylecap.preset import Preset
+from keras_stylecap.preset_config import find_preset
+from keras_stylecap.text.lexicon import Lexicon
+
+
+@pytest.fixture(scope="module")
+def captioner():
+    return Captioner.from_preset("senti_attend")
+
+
+@pytest.mark.parametrize(
+    ("number", "nouns"),
+    [(285, "bear"), (776, "teddy stuffed"), (1503, "laptop computer"), (1584, "bus")],
+)
+def test_the_preset_names_what_is_in_a_real_photo(captioner, data, number, nouns):
+    for caption in captioner.generate(data / f"photos/{number:012}.jpg", captioner.styles):
+        assert set(caption.text.split()) & set(nouns.split()), caption
+
+
+def test_five_styles_give_five_captions_with_the_right_adjectives(captioner, temple):
+    captions = {c.style: set(c.text.split()) for c in captioner.generate(temple, captioner.styles)}
+    assert set(captions) == {"neutral", "positive", "negative", "romantic", "humorous"}
+    assert captions["neutral"] & {"building", "buildings", "tower", "trees", "water", "lake"}
+    adjectives = Lexicon.load().styles
+    for own, other in (("positive", "negative"), ("negative", "positive")):
+        assert captions[own] & set(adjectives[own])
+        assert not captions[own] & set(adjectives[other])
+
+
+def test_every_kind_of_input_gives_the_same_caption(captioner, temple):
+    with Image.open(temple) as image:
+        forms = [str(temple), temple.read_bytes(), image, np.asarray(image)]
+        assert (
+            captioner.generate(forms, " Positive") == [captioner.generate(temple, "positive")] * 4
+        )
+
+
+@pytest.mark.parametrize("method", ["beam", "sample"])
+def test_n_captions_are_different_and_best_first(captioner, temple, method):
+    captions = captioner.generate(temple, n=8, method=method, seed=1)
+    assert len({caption.text for caption in captions}) == 8
+    assert captions == sorted(captions, key=lambda caption: -caption.score)
+
+
+def test_a_seed_gives_one_result_whatever_else_is_asked(captioner, temple):
+    options = {"n": 8, "temperature": 1.0}
+    alone = captioner.generate(temple, "humorous", seed=7, **options)
+    photos = [temple.with_name("flower.jpg"), temple]
+    assert captioner.generate(photos, ["neutral", "humorous"], seed=7, **options)[1][8:] == alone
+    assert captioner.generate(temple, "humorous", seed=8, **options) != alone
+
+
+def test_finding_fewer_than_asked_for_is_reported(captioner, temple, caplog):
+    assert len(captioner.generate(temple, n=8, top_p=1e-6)) == 1
+    assert "only 1 of 8" in caplog.text
+
+
+def test_an_unreadable_photo_is_named_and_the_rest_are_captioned(captioner, temple):
+    with pytest.raises(PhotoError, match=r"(?s)missing\.jpg.*photos\[2\]") as caught:
+        captioner.generate(["missing.jpg", temple, b"junk"])
+    assert caught.value.results[1] == captioner.generate(temple)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"style": "sarcastic"}, "neutral, .*positive"),
+        ({"style": []}, "styles"),
+        ({"n": 0}, "n: "),
+        ({"n": 101}, "100"),
+        ({"seed": -1}, "seed"),
+        ({"temperature": float("nan")}, "temperature"),
+        ({"method": "greedy", "n": 2}, "one caption"),
+        ({"method": "beam", "top_p": 0.5}, "top_p"),
+    ],
+)
+def test_bad_options_are_refused_before_any_photo_is_read(captioner, options, message):
+    with pytest.raises(UsageError, match=message):
+        captioner.generate("missing.jpg", **options)
+
+
+def test_a_ban_list_keeps_its_words_out(captioner, temple):
+    words = set(captioner.generate(temple)[0].text.split())
+    [caption] = Captioner.from_preset(ban_list=words).generate(temple)
+    assert words.isdisjoint(caption.text.split())
+
+
+def test_the_shipped_preset_is_small_and_survives_a_round_trip(tmp_path):
+    folder = find_preset("senti_attend")
+    assert sum(path.stat().st_size for path in folder.iterdir()) < 25e6
+    Preset.load(folder).save(tmp_path, (folder / "README.md").read_text())
+    for path in folder.iterdir():
+        assert (tmp_path / path.name).read_bytes() == path.read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("name", "damage", "message"),
+    [
+        ("weights.safetensors", lambda old: old[:5000], "damaged"),
+        ("vocabulary.txt", lambda old: old + b"extra-word\n", "does not fit"),
+        ("config.json", lambda old: old[:-9], "damaged"),
+        ("config.json", lambda old: json.dumps({"format_version": 2}).encode(), "version 2"),
+    ],
+)
+def test_a_damaged_or_newer_preset_names_the_cause(tmp_path, name, damage, message):
+    folder = shutil.copytree(find_preset("senti_attend"), tmp_path / "copy")
+    (folder / name).write_bytes(damage((folder / name).read_bytes()))
+    with pytest.raises(DataError, match=message):
+        Captioner.from_preset(folder)

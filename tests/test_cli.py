@@ -1,0 +1,68 @@
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from keras_stylecap import Caption
+from keras_stylecap.cli import printers
+
+
+def stylecap(*arguments, cwd=None, python_options=()):
+    command = [sys.executable, *python_options, Path(sys.executable).with_name("stylecap")]
+    return subprocess.run([*command, *arguments], capture_output=True, text=True, cwd=cwd)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "message"),
+    [
+        (["--help"], 0, "caption"),
+        (["caption", "--help"], 0, "Exit status"),
+        (["caption", "a.jpg", "--style", "wry"], 2, "humorous"),
+        (["caption", "a.jpg", "--model", "nonesuch"], 2, "senti_attend"),
+        (["caption", "a.jpg", "-n", "1000000"], 2, "100"),
+        (["caption", "a.jpg", "--format", "xml"], 2, "jsonl"),
+    ],
+)
+def test_help_and_wrong_usage_do_not_import_tensorflow(arguments, status, message):
+    result = stylecap(*arguments, python_options=["-X", "importtime"])
+    lines = result.stderr.splitlines()
+    imported = {line.split("|")[-1].strip() for line in lines if line.startswith("import time")}
+    assert "typer" in imported
+    assert not imported & {"tensorflow", "keras"}
+    assert result.returncode == status
+    assert message in result.stdout + "".join(x for x in lines if not x.startswith("import time"))
+
+
+def test_json_lines_keep_the_order_and_go_on_past_a_bad_file(tmp_path, temple, monkeypatch):
+    monkeypatch.delenv("TF_CPP_MIN_LOG_LEVEL")
+    (tmp_path / "trip").mkdir()
+    shutil.copy(temple, tmp_path / "trip/caf\u00e9 1.JPG")
+    (tmp_path / "bad.jpg").write_text("no photo")
+    options = ["--style", "negative", "--style", "neutral", "-n", "2", "--format", "jsonl"]
+    result = stylecap("caption", "./bad.jpg", "trip", *options, cwd=tmp_path)
+    bad, good = map(json.loads, result.stdout.splitlines())
+    assert result.returncode == 1
+    assert bad["file"] == "./bad.jpg"
+    assert "./bad.jpg" in bad["error"]
+    assert result.stderr == f"Error: {bad['error']}\n"  # And no noise from TensorFlow.
+    assert good["file"] == "trip/caf\u00e9 1.JPG"
+    assert [c["style"] for c in good["captions"]] == ["negative"] * 2 + ["neutral"] * 2
+    assert set(good["captions"][0]) == {"text", "style", "score"}
+
+
+def test_coco_results_carry_cocos_ids(capsys):
+    names = ["a/000000000139.jpg", "COCO_val2014_000000000042.jpg", "10_ab.jpg"]
+    results = [printers.Result(name, [Caption("a dog", "neutral", -1)]) for name in names]
+    printers.print_coco([*results, printers.Result("bad.jpg", [], "unreadable")])
+    rows = json.loads(capsys.readouterr().out)
+    assert [(row["image_id"], row["caption"]) for row in rows] == [
+        (image_id, "a dog") for image_id in (139, 42, "10_ab.jpg")
+    ]
+
+
+def test_a_file_name_cannot_steer_the_terminal(capsys):
+    printers.print_text([printers.Result("\x1b[2J\n\u00e9\udcff", [Caption("a dog", "wry", -1)])])
+    assert capsys.readouterr().out == "\\x1b[2J\\n\u00e9\\udcff\n  wry  a dog\n"

@@ -1,0 +1,61 @@
+"""The expected numbers were computed by `transformers` on PyTorch, from the same photo."""
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from keras_stylecap import UsageError
+from keras_stylecap.data.photos import load_photo
+from keras_stylecap.encoders.encoder_spec import EncoderSpec
+from keras_stylecap.encoders.features import Features
+from keras_stylecap.encoders.image_encoder import ImageEncoder
+from keras_stylecap.encoders.phrase_encoder import encode_phrases
+
+
+@pytest.mark.parametrize("jit_compile", [False, True])
+def test_siglip_equals_transformers(temple, jit_compile):
+    encoder = ImageEncoder(EncoderSpec(), jit_compile)
+    [(grid, pooled)] = encoder.encode([encoder.resize(load_photo(temple))])
+    assert grid.shape == (14, 14, 768)
+    cells = [[-0.1792, 0.3963, 0.3993], [-0.0829, -1.0557, 0.8375], [-0.9529, 0.2580, 0.8024]]
+    np.testing.assert_allclose(grid[[0, 1, 13], [0, 3, 13], :3], cells, atol=0.005)
+    np.testing.assert_allclose(pooled[:4], [0.0621, -0.2118, 0.1282, 0.2153], atol=0.002)
+
+
+def test_the_text_tower_equals_transformers():
+    vectors = encode_phrases(EncoderSpec().pinned(), ["A photo of a happy dog.", "a muddy field"])
+    expected = [[-0.5399, 0.3426, -0.0392, -0.2534], [-0.1079, 0.2636, -0.0491, -0.0197]]
+    np.testing.assert_allclose(vectors[:, :4], expected, atol=2e-4)
+
+
+def test_resnet_50_equals_transformers(temple):
+    """`microsoft/resnet-50` holds the same weights."""
+    encoder = ImageEncoder(EncoderSpec(name="timm/resnet50.a1_in1k"))
+    [(grid, pooled)] = encoder.encode([encoder.resize(load_photo(temple))])
+    assert grid.shape == (7, 7, 2048)
+    np.testing.assert_allclose(pooled[[1513, 738, 1384]], [1.9054, 1.8678, 1.3261], atol=0.01)
+    assert encoder.spec.revision
+
+
+def test_center_crop_cuts_the_sides_and_squash_keeps_them():
+    photo = Image.new("RGB", (900, 300))
+    photo.paste("white", (0, 0, 200, 300))
+    crop, squash = (ImageEncoder(EncoderSpec(resize=how)) for how in ("center_crop", "squash"))
+    assert crop.resize(photo).max() == 0
+    assert squash.resize(photo).mean() == pytest.approx(255 * 2 / 9, abs=1)
+
+
+@pytest.mark.parametrize("size", [1, 4, 7, 14])
+def test_regions_are_area_means(size):
+    grid = np.random.default_rng(size).normal(size=(14, 14, 3)).astype("float16")
+    fine = np.kron(grid.astype(float), np.ones((size, size, 1)))
+    expected = fine.reshape(size, 14, size, 14, 3).mean(axis=(1, 3)).reshape(-1, 3)
+    regions = Features(grid, grid[0, 0]).model_inputs(size)["regions"]
+    np.testing.assert_allclose(regions, expected, atol=1e-5)
+
+
+def test_an_unsupported_encoder_is_refused():
+    with pytest.raises(UsageError, match="name"):
+        EncoderSpec.checked({"name": "timm/../../elsewhere"})
+    with pytest.raises(UsageError, match="224"):
+        ImageEncoder(EncoderSpec(image_size=256))

@@ -1,0 +1,38 @@
+import ast
+import shutil
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+ROOT = Path(__file__).parents[1]
+LAYERS = """cli captioner request training preset preset_config metrics data encoders decoding
+    models text settings files tensor errors""".split()
+
+
+def test_imports_point_down_the_layers():
+    checked = 0
+    for path in ROOT.glob("keras_stylecap/**/[!_]*.py"):
+        layer = Path(path.relative_to(ROOT).parts[1]).stem
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.ImportFrom) and node.module.startswith("keras_stylecap."):
+                assert LAYERS.index(node.module.split(".")[1]) >= LAYERS.index(layer), path
+                checked += 1
+    assert checked > 50
+
+
+def test_the_wheel_holds_the_preset_and_the_word_lists(tmp_path):
+    shutil.copytree(ROOT / "keras_stylecap", tmp_path / "keras_stylecap")
+    for name in ("setup.cfg", "pyproject.toml", "README.md"):
+        shutil.copy(ROOT / name, tmp_path)
+    command = [sys.executable, "-m", "pip", "wheel", "-q", "--no-deps", "--no-build-isolation", "."]
+    subprocess.run(command, cwd=tmp_path, check=True)
+    [wheel] = tmp_path.glob("*.whl")
+    expected = {
+        path.relative_to(ROOT).as_posix()
+        for path in ROOT.glob("keras_stylecap/**/*.*")
+        if path.suffix != ".pyc"
+    }
+    assert "keras_stylecap/presets/senti_attend/weights.safetensors" in expected
+    with zipfile.ZipFile(wheel) as archive:
+        assert expected <= set(archive.namelist())
