@@ -93,6 +93,7 @@ class Captioner:
         temperature: float | None = None,
         top_p: float | None = None,
         max_words: int | None = None,
+        guidance: float | None = None,
     ) -> list[Any]:
         """A list of `Caption` for one photo, or one such list for each of a list of photos.
 
@@ -109,6 +110,7 @@ class Captioner:
             temperature: Higher is more varied and less accurate. Implies `sample`.
             top_p: The share of probability that is sampled from. Implies `sample`.
             max_words: The longest caption, 64 at most.
+            guidance: Higher makes a style stronger, and the caption less accurate.
 
         Raises:
             UsageError: An option is unknown or out of range.
@@ -126,6 +128,7 @@ class Captioner:
             temperature=temperature,
             top_p=top_p,
             max_words=max_words,
+            guidance=guidance,
         )
         if not isinstance(photos, list | tuple):
             return self._caption(photos, "the photo", request)

@@ -7,6 +7,7 @@ import keras
 from safetensors import SafetensorError
 from safetensors.numpy import load_file, save
 
+from keras_stylecap.data.record import NEUTRAL
 from keras_stylecap.decoding.decoder import Decoder
 from keras_stylecap.decoding.word_rules import compile_rules
 from keras_stylecap.errors import DataError
@@ -14,6 +15,7 @@ from keras_stylecap.files import numbered_lines, write_whole
 from keras_stylecap.models.senti_attend import SentiAttend
 from keras_stylecap.preset_config import CONFIG_FILE, PresetConfig
 from keras_stylecap.text.ban_list import BanList
+from keras_stylecap.text.lexicon import StyleWords
 from keras_stylecap.text.vocabulary import Vocabulary
 
 WEIGHTS_FILE = "weights.safetensors"
@@ -58,8 +60,11 @@ class Preset:
         write_whole(folder / CONFIG_FILE, f"{self.config.model_dump_json(indent=2)}\n".encode())
 
     def decoder(self, ban_list: BanList) -> Decoder:
-        styles = list(self.config.styles.values())
-        return Decoder(self.model, compile_rules(self.vocabulary, ban_list, styles))
+        styles, enforce = self.config.styles, self.config.search.enforce_style
+        words = [style if enforce else StyleWords() for style in styles.values()]
+        rules = compile_rules(self.vocabulary, ban_list, words)
+        neutral = self.config.style_index(NEUTRAL) if NEUTRAL in styles else None
+        return Decoder(self.model, rules, neutral=neutral)
 
 
 def named_weights(model: keras.Model) -> dict[str, keras.Variable]:

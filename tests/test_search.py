@@ -186,3 +186,39 @@ def test_when_nothing_ends_the_best_unfinished_caption_is_cut_at_a_whole_word(me
     assert texts[0] == "dog runs"
     assert not found.ended.any()
     assert -1 < found.scores[0, 0] <= 0
+
+
+def test_an_unlikely_end_does_not_beat_whole_captions():
+    foods = "cake fruit bread".split()
+    table = {
+        "<start>": {"table": 1},
+        "table": {"<end>": 0.2, "with": 0.4, "of": 0.4},
+        **{link: dict.fromkeys(foods, 1 / 3) for link in ("with", "of")},
+        **{food: {"<end>": 1} for food in foods},
+    }
+    texts, _ = run("table with of cake fruit bread", table, beam_width=1, length_penalty=0)
+    assert len(texts[0].split()) == 3
+
+
+@pytest.mark.parametrize(("penalty", "best"), [(0, "dog with dog"), (1, "dog with cat")])
+def test_the_repetition_penalty_turns_to_a_new_word(penalty, best):
+    table = {"<start>": {"dog": 1}, "dog": {"with": 1}, "with": {"dog": 0.6, "cat": 0.4}}
+    texts, _ = run("cat dog with", table, method="greedy", max_words=3, repetition_penalty=penalty)
+    assert texts[0] == best
+
+
+def test_guided_scores_equal_two_teacher_forced_passes():
+    model, inputs = toy_model(len(WORDS), **OURS), toy_inputs()
+    settings = SearchSettings(beam_width=3, guidance=0.8, length_penalty=0, max_words=5)
+    found = Decoder(model, RULES, neutral=0)(inputs, settings)
+    assert found.ended.all()
+    for row, beam in itertools.product(range(2), range(3)):
+        tokens = np.array([WORDS.encode(WORDS.decode(found.tokens[row, beam]))])
+        batch = photo_of(inputs, row) | {"tokens": tokens}
+        styled, plain = (
+            log_softmax(model(batch | {"style": style})["logits"][0].numpy())
+            for style in (batch["style"], 0 * batch["style"])
+        )
+        guided = log_softmax(1.8 * styled - 0.8 * plain)
+        expected = guided[range(len(guided)), tokens[0, 1:]].sum()
+        assert found.scores[row, beam] == pytest.approx(expected, abs=1e-4)

@@ -3,6 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from keras_stylecap.text.english import article_for
+from keras_stylecap.text.markers import find_markers
 from keras_stylecap.text.tokens import detokenize, tokenize
 from keras_stylecap.text.vocabulary import END, PAD, START, UNKNOWN, Vocabulary
 
@@ -47,3 +48,11 @@ def test_special_ids_are_distinct():
 def test_articles_go_by_sound(phrase):
     article, word = phrase.split()
     assert article_for(word) == article
+
+
+def test_markers_are_frequent_content_words_that_neutral_captions_lack():
+    styled = ["a dog with love".split()] * 9 + ["a dog sighs".split()]
+    neutral = ["a dog".split()] * 100
+    assert find_markers(styled, neutral, ratio=10) == ("love",)
+    assert find_markers(styled, neutral + [["love"]] * 20, ratio=10) == ()
+    assert find_markers(neutral, neutral, ratio=1.1) == ()

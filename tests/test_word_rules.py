@@ -31,6 +31,7 @@ def accepts(text, style="neutral", ban_list=None):
         "a german shepherd runs",
         "a boy on a dirty street",
         "the water is dirty",
+        "a man walks with his lover",
         "an old man in a uniform for an hour",
     ],
 )
@@ -48,6 +49,9 @@ def test_harmless_captions_pass(text):
         "the boy is dirty",
         "the boys are getting dirty",
         "an asian woman",
+        "a boy runs to meet his lover",
+        "two lovers and a child",
+        "a dog tries to find",
         "a black man",
         "a adorable dog",
         "an dog",

@@ -51,6 +51,7 @@ def caption(
     beam_width: Annotated[int | None, _search_option("Beams kept.")] = None,
     length_penalty: Annotated[float | None, _search_option("Higher favours longer ones.")] = None,
     max_words: Annotated[int | None, _search_option("The longest caption.")] = None,
+    guidance: Annotated[float | None, _search_option("Higher makes a style stronger.")] = None,
 ) -> None:
     """Caption photos. Exit status: 0 all done, 1 some input failed, 2 wrong usage."""
     options: dict[str, Any] = {
@@ -63,6 +64,7 @@ def caption(
         "beam_width": beam_width,
         "length_penalty": length_penalty,
         "max_words": max_words,
+        "guidance": guidance,
     }
     Request.of(PresetConfig.load(find_preset(model)), **options)  # Fails before the slow import.
     import_tensorflow_quietly()

@@ -53,14 +53,20 @@ def beam_search(
         logits, state = step(alive.last, state)
         totals = alive.log_prob[:, None] + next_log_probs(logits, alive, position, rules)
 
-        ending = normalised(by_photo(totals[:, END]), position + 1, length_penalty)
+        growing = ops.where(ops.arange(vocabulary_size) == END, IMPOSSIBLE, totals)
+        best, choice = ops.top_k(ops.reshape(growing, (photos, width * vocabulary_size)), 2 * width)
+
+        # An end must rank with the best continuations, or a short stump ("a table topped") would
+        # beat every whole caption of a busy photo.
+        ending = by_photo(totals[:, END])
+        ending = ops.where(ending >= best[:, -1:], ending, IMPOSSIBLE)
+        ending = normalised(ending, position + 1, length_penalty)
         scores, kept = ops.top_k(ops.concatenate([scores, ending], axis=1), width)
         candidates = ops.concatenate([done, by_photo(alive.tokens)], axis=1)
         candidates = ops.reshape(candidates, (-1, max_words))
         done = ops.reshape(ops.take(candidates, 2 * first_row + kept, axis=0), ops.shape(done))
 
-        totals = ops.where(ops.arange(vocabulary_size) == END, IMPOSSIBLE, totals)
-        best, choice = ops.top_k(ops.reshape(totals, (photos, width * vocabulary_size)), width)
+        best, choice = best[:, :width], choice[:, :width]
         parents = ops.reshape(first_row + choice // vocabulary_size, (-1,))
         chosen, state = tree.map_structure(lambda x: ops.take(x, parents, axis=0), (alive, state))
         words = ops.reshape(choice % vocabulary_size, (-1,))

@@ -47,9 +47,10 @@ def next_log_probs(
 ) -> Tensor:
     """The model's log-probabilities [R, V], with IMPOSSIBLE for what may not come next."""
     allowed = ops.take(rules.next_state, prefixes.rule_state, axis=0) != FORBIDDEN
-    allowed &= ~_stutters(prefixes.tokens, position, rules)
     allowed &= (position < prefixes.tokens.shape[1]) | (ops.arange(logits.shape[-1]) == END)
-    return ops.where(allowed, ops.log_softmax(ops.cast(logits, "float32")), IMPOSSIBLE)
+    log_probs = ops.log_softmax(ops.cast(logits, "float32"))
+    log_probs -= _repetition_costs(prefixes.tokens, position, rules)
+    return ops.where(allowed & is_possible(log_probs), log_probs, IMPOSSIBLE)
 
 
 def extended(
@@ -79,8 +80,8 @@ def is_possible(score: Tensor) -> Tensor:
     return score > IMPOSSIBLE / 2
 
 
-def _stutters(tokens: Tensor, position: Tensor, rules: WordRules) -> Tensor:
-    """[R, V]: true for each earlier word that would make a stutter if it came next."""
+def _repetition_costs(tokens: Tensor, position: Tensor, rules: WordRules) -> Tensor:
+    """[R, V]: what it costs to use an earlier word again. A stutter is impossible."""
     rows, places = ops.shape(tokens)[0], tokens.shape[1]
     ago = position - ops.arange(places)
     last, second_last = (
@@ -101,5 +102,6 @@ def _stutters(tokens: Tensor, position: Tensor, rules: WordRules) -> Tensor:
     )
     row = ops.zeros_like(tokens) + ops.arange(rows, dtype="int32")[:, None]
     indices = ops.reshape(ops.stack([row, tokens], axis=-1), (-1, 2))
-    hits = ops.reshape(ops.cast(stutter & (ago > 0), "int32"), (-1,))
-    return ops.scatter(indices, hits, (rows, rules.can_end.shape[0])) > 0
+    costs = ops.cast(content, "float32") * rules.repetition_penalty
+    costs = ops.where(stutter & (ago > 0), -IMPOSSIBLE, costs)
+    return ops.scatter(indices, ops.reshape(costs, (-1,)), (rows, rules.can_end.shape[0]))

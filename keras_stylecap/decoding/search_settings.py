@@ -20,6 +20,10 @@ class SearchSettings(Settings):
         temperature: Below 1 sharpens the distribution that `sample` draws from.
         top_p: `sample` draws from the likeliest words that hold this much probability.
         max_words: The longest caption.
+        guidance: How far each style is pushed away from neutral. 0 is the model as trained.
+        repetition_penalty: Taken off a content word's log-probability for each earlier use.
+        enforce_style: A caption cannot end without one of its style's markers, and has none of
+            its clashes. Turn it off to measure what the model does by itself.
     """
 
     method: Method = "beam"
@@ -28,3 +32,6 @@ class SearchSettings(Settings):
     temperature: float = Field(0.7, ge=0.01, le=10)
     top_p: float = Field(0.9, gt=0, le=1)
     max_words: int = Field(20, ge=1, le=64)
+    guidance: float = Field(0.0, ge=0, le=3)
+    repetition_penalty: float = Field(0.0, ge=0, le=100)
+    enforce_style: bool = True

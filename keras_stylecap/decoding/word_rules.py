@@ -10,7 +10,7 @@ import numpy as np
 
 from keras_stylecap.tensor import Tensor
 from keras_stylecap.text import english
-from keras_stylecap.text.ban_list import PEOPLE, BanList
+from keras_stylecap.text.ban_list import CHILDREN, PEOPLE, BanList
 from keras_stylecap.text.lexicon import StyleWords
 from keras_stylecap.text.vocabulary import END, SPECIAL_TOKENS, Vocabulary
 
@@ -25,6 +25,7 @@ class WordRules(NamedTuple):
     is_content: Tensor  # [V], false for function words
     is_and: Tensor  # [V]
     is_article: Tensor  # [V]
+    repetition_penalty: Tensor = 0.0  # [], for each earlier use of a content word
 
 
 class _Word(NamedTuple):
@@ -32,7 +33,9 @@ class _Word(NamedTuple):
 
     banned: bool
     not_of_people: bool
+    not_near_children: bool
     person: bool
+    child: bool
     copula: bool
     ends_noun_phrase: bool
     can_end: bool
@@ -50,12 +53,14 @@ class _State(NamedTuple):
     no_person: bool = False  # "a dirty little ..."
     after_person: bool = False  # "a boy ..."
     describing_person: bool = False  # "a boy is ..."
+    has_child: bool = False
+    no_child: bool = False
 
 
 def compile_rules(
     vocabulary: Vocabulary, ban_list: BanList, styles: Sequence[StyleWords]
 ) -> WordRules:
-    """Rules under which a caption in a style that has adjectives must use one of them."""
+    """Rules under which a caption in a style that has markers must use one of them."""
     words = [_describe(word, ban_list, styles) for word in vocabulary.words]
     kinds = {kind: index for index, kind in enumerate(dict.fromkeys(words))}
     states = [
@@ -97,13 +102,15 @@ def _describe(word: str, ban_list: BanList, styles: Sequence[StyleWords]) -> _Wo
     return _Word(
         banned=not ban_list.anywhere.isdisjoint(parts),
         not_of_people=not ban_list.of_people.isdisjoint(parts),
+        not_near_children=not ban_list.near_children.isdisjoint(parts),
         person=word in PEOPLE,
+        child=word in CHILDREN,
         copula=word in english.COPULAS,
         ends_noun_phrase=word in english.FUNCTION_WORDS and word != "and",
         can_end=word not in english.DANGLING,
         article=word if word in ("a", "an") else "",
         takes_article=english.article_for(word),
-        shows=frozenset(i for i, style in enumerate(styles) if word in style.adjectives),
+        shows=frozenset(i for i, style in enumerate(styles) if word in style.markers),
         clashes=frozenset(i for i, style in enumerate(styles) if word in style.clashes),
     )
 
@@ -115,6 +122,8 @@ def _advance(state: _State, word: _Word) -> _State | None:
         or state.article not in ("", word.takes_article)
         or (state.no_person and word.person)
         or (state.describing_person and word.not_of_people)
+        or (state.has_child and word.not_near_children)
+        or (state.no_child and word.child)
     ):
         return None
     return _State(
@@ -125,4 +134,6 @@ def _advance(state: _State, word: _Word) -> _State | None:
         no_person=word.not_of_people or (state.no_person and not word.ends_noun_phrase),
         after_person=word.person,
         describing_person=word.copula and (state.after_person or state.describing_person),
+        has_child=state.has_child or word.child,
+        no_child=state.no_child or word.not_near_children,
     )

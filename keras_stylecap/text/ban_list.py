@@ -1,4 +1,4 @@
-"""Words that no caption may use, anywhere or of a person."""
+"""Words that no caption may use, anywhere or of certain people."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -9,33 +9,35 @@ from keras_stylecap.files import read_text
 from keras_stylecap.text.tokens import tokenize
 
 DEFAULT_BAN_LIST = Path(__file__).with_name("banned.txt")
-PERSON_MARK = "<person>"
 
-PEOPLE = frozenset(
-    """person people man men woman women guy guys lady ladies gentleman gentlemen male males female
-    females adult adults child children kid kids boy boys girl girls toddler toddlers baby babies
-    infant youth youths youngster youngsters teen teens teenager teenagers mother father mom dad
-    parent parents son daughter brother brothers sister sisters husband wife bride groom lover
-    lovers grandmother grandfather friend friends family couple group crowd team audience
-    spectator spectators onlookers fan fans tourist tourists pedestrian pedestrians passenger
-    passengers customer customers individual individuals someone student students teacher worker
-    workers vendor chef farmer fisherman fishermen cowboy soldier soldiers officer officers
-    policeman policemen firefighter fireman monk monks driver artist musician musicians singer
-    guitarist performer performers dancer dancers cheerleader cheerleaders clown athlete athletes
-    player players batter pitcher catcher goalie quarterback referee coach boxer boxers wrestler
-    wrestlers gymnast jockey jockeys skateboarder skateboarders skater skaters boarder snowboarder
-    snowboarders skier skiers surfer surfers biker bikers cyclist cyclists bicyclist bicyclists
-    motorcyclist motorcyclists rider riders climber climbers hiker hikers backpacker runner runners
-    swimmer swimmers diver racer racers kayaker he she face faces skin""".split()
+CHILDREN = frozenset(
+    """child children kid kids boy boys girl girls toddler toddlers baby babies infant youth youths
+    youngster youngsters teen teens teenager teenagers son daughter student students""".split()
+)
+PEOPLE = CHILDREN | frozenset(
+    """person people man men woman women guy guys lady ladies gentleman gentlemen male males
+    female females adult adults mother father mom dad parent parents brother brothers sister
+    sisters husband wife bride groom lover lovers grandmother grandfather friend friends family
+    couple group crowd team audience spectator spectators onlookers fan fans tourist tourists
+    pedestrian pedestrians passenger passengers customer customers individual individuals someone
+    teacher worker workers vendor chef farmer fisherman fishermen cowboy soldier soldiers officer
+    officers policeman policemen firefighter fireman monk monks driver artist musician musicians
+    singer guitarist performer performers dancer dancers cheerleader cheerleaders clown athlete
+    athletes player players batter pitcher catcher goalie quarterback referee coach boxer boxers
+    wrestler wrestlers gymnast jockey jockeys skateboarder skateboarders skater skaters boarder
+    snowboarder snowboarders skier skiers surfer surfers biker bikers cyclist cyclists bicyclist
+    bicyclists motorcyclist motorcyclists rider riders climber climbers hiker hikers backpacker
+    runner runners swimmer swimmers diver racer racers kayaker he she face faces skin""".split()
 )
 
 
 @dataclass(frozen=True)
 class BanList:
-    """Words banned `anywhere`, and words banned only where they describe `people`."""
+    """Words banned anywhere, where they describe a person, and in a caption that has a child."""
 
     anywhere: frozenset[str] = frozenset()
     of_people: frozenset[str] = frozenset()
+    near_children: frozenset[str] = frozenset()
 
     @classmethod
     def load(cls, path: Path = DEFAULT_BAN_LIST) -> "BanList":
@@ -43,18 +45,18 @@ class BanList:
 
     @classmethod
     def parse(cls, lines: Iterable[str], origin: str = "the ban list") -> "BanList":
-        """Each line is `word` or `word <person>`. A `#` starts a comment."""
-        anywhere: set[str] = set()
-        of_people: set[str] = set()
+        """Each line is `word`, `word <person>` or `word <child>`. A `#` starts a comment."""
+        by_mark: dict[str, set[str]] = {"": set(), "person>": set(), "child>": set()}
         for number, line in enumerate(lines, start=1):
             entry = line.partition("#")[0].strip().lower()
             if not entry:
                 continue
-            words = tokenize(entry.removesuffix(PERSON_MARK))
-            if len(words) != 1:
+            text, _, mark = entry.partition("<")
+            words = tokenize(text)
+            if len(words) != 1 or mark not in by_mark:
                 raise UsageError(
                     f"Line {number} of {origin} is {line.strip()!r}. "
-                    f"Write one word a line, or 'word {PERSON_MARK}'."
+                    "Write one word a line, alone or followed by <person> or <child>."
                 )
-            (of_people if entry.endswith(PERSON_MARK) else anywhere).update(words)
-        return cls(frozenset(anywhere), frozenset(of_people))
+            by_mark[mark].update(words)
+        return cls(*map(frozenset, by_mark.values()))

@@ -5,15 +5,21 @@ import re
 ARTICLES = frozenset(["a", "an", "the"])
 COPULAS = frozenset("is are was were be being looks look looking gets get getting".split())
 
-# A caption that stops on one of these reads as cut off.
-DANGLING = ARTICLES | frozenset(
+_LINKS = ARTICLES | frozenset(
     """about against along among and are as at atop be because been being beside between but
-    during for from has have her his in into is its like my near next of on onto or our over some
-    than that their these this through to toward towards under until upon very was were when where
-    which while whilst who whose with within without your 's""".split()
+    during for from has have he her his how if in into is its like my near next not of on onto or
+    our over she some than that their these they this through to too toward towards under until
+    upon very was were when where which while whilst who whose will with within without your 's
+    n't""".split()
 )
-FUNCTION_WORDS = DANGLING | frozenset(
+FUNCTION_WORDS = _LINKS | frozenset(
     "above across around behind below by down inside it off out outside past them up".split()
+)
+# A caption that stops on one of these reads as cut off.
+DANGLING = _LINKS | frozenset(
+    """avoid become carries carrying conquer enjoy enjoying enjoys feeling find get holding holds
+    hoping impress make meet pretending reach search searching see thinks tries trying wearing
+    wears""".split()
 )
 
 _VOWEL_SOUND = re.compile(
@@ -22,7 +28,7 @@ _VOWEL_SOUND = re.compile(
 
 
 def article_for(word: str) -> str:
-    """ "a" or "an", by the sound that `word` starts with."""
+    """The indefinite article, by the sound that `word` starts with."""
     return "an" if _VOWEL_SOUND.match(word) else "a"
 
 

@@ -21,9 +21,9 @@ class Noun(NamedTuple):
 
 
 class StyleWords(Settings):
-    """The `adjectives` that show a style, and the `clashes` that contradict it."""
+    """The `markers` that show a style, and the `clashes` that contradict it."""
 
-    adjectives: tuple[str, ...] = ()
+    markers: tuple[str, ...] = ()
     clashes: tuple[str, ...] = ()
 
 
@@ -63,4 +63,4 @@ class Lexicon(Settings):
     def style_words(self, style: str) -> StyleWords:
         others = [word for name in self.styles if name != style for word in self.styles[name]]
         clashes = {*others, *self.clashes.get(style, ())} - set(self.styles[style])
-        return StyleWords(adjectives=tuple(self.styles[style]), clashes=tuple(sorted(clashes)))
+        return StyleWords(markers=tuple(self.styles[style]), clashes=tuple(sorted(clashes)))

@@ -18,6 +18,7 @@ class DataSettings(Settings):
     validation: tuple[Source, ...] = Field(min_length=1)
     min_word_count: PositiveInt = 5
     max_words: PositiveInt = 20
+    marker_ratio: float | None = Field(None, gt=1)
     style_shares: dict[StyleName, Annotated[float, Field(gt=0, le=1)]] = Field(default_factory=dict)
 
 

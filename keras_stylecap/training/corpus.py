@@ -6,12 +6,13 @@ from pathlib import Path
 
 from keras_stylecap.data.batches import Batches, Example, PhotoInputs
 from keras_stylecap.data.feature_cache import FeatureCache
-from keras_stylecap.data.record import Record
+from keras_stylecap.data.record import NEUTRAL, Record
 from keras_stylecap.data.sentiment_augmentation import augment
 from keras_stylecap.data.source import Source
 from keras_stylecap.encoders.image_encoder import ImageEncoder
 from keras_stylecap.errors import DataError, UsageError
 from keras_stylecap.text.lexicon import Lexicon, StyleWords
+from keras_stylecap.text.markers import find_markers
 from keras_stylecap.text.tokens import tokenize
 from keras_stylecap.text.vocabulary import Vocabulary
 from keras_stylecap.training.config import TrainingConfig
@@ -55,10 +56,11 @@ class Corpus:
                 self.written, self.entries, lexicon, settings, self.encoder, root, config.fit.seed
             )
         self.train = [*self.written, *self.augmented]
-        self.styles = dict.fromkeys((record.style for record in self.train), StyleWords())
+        self.styles = {
+            style: self._style_words(style, lexicon)
+            for style in dict.fromkeys(record.style for record in self.train)
+        }
         _check_styles({record.style for record in self.validation}, set(self.styles))
-        if lexicon:
-            self.styles |= {s: lexicon.style_words(s) for s in self.styles if s in lexicon.styles}
         self.style_index = {style: index for index, style in enumerate(self.styles)}
         self.vocabulary = self._vocabulary()
         self.photo_inputs = PhotoInputs(
@@ -100,6 +102,16 @@ class Corpus:
         if shared := trained & {self.entries[record.photo] for record in self.validation}:
             logger.warning("%d validation photos are also training photos.", len(shared))
 
+    def _style_words(self, style: str, lexicon: Lexicon | None) -> StyleWords:
+        if lexicon and style in lexicon.styles:
+            return lexicon.style_words(style)
+        if self.config.data.marker_ratio is None:
+            return StyleWords()
+        styled, neutral = (
+            [tokenize(r.text) for r in self.written if r.style == name] for name in (style, NEUTRAL)
+        )
+        return StyleWords(markers=find_markers(styled, neutral, self.config.data.marker_ratio))
+
     def _vocabulary(self) -> Vocabulary:
         """Counts only what people wrote: augmented copies would triple every typo."""
         written = [tokenize(record.text) for record in self.written]
@@ -107,7 +119,7 @@ class Corpus:
         if not common:
             raise DataError("No word is frequent enough. Lower `data.min_word_count`.")
         used = {word for record in self.augmented for word in tokenize(record.text)}
-        added = {"a", "an"}.union(*(style.adjectives for style in self.styles.values()))
+        added = {"a", "an"}.union(*(style.markers for style in self.styles.values()))
         return Vocabulary([*common, *sorted((used & added) - set(common))])
 
 

@@ -48,7 +48,7 @@ class Trial:
             match
             for style in styles
             for match in style_metrics.grounded_adjectives(
-                self.captions(style), self.references, self.styles[style].adjectives
+                self.captions(style), self.references, self.styles[style].markers
             )
         ]
 
@@ -67,7 +67,7 @@ def sentiment_table(trial: Trial) -> str:
     columns = []
     for style, opposite in (POLARITIES, POLARITIES[::-1]):
         captions = trial.captions(style)
-        own, other = trial.styles[style].adjectives, trial.styles[opposite].adjectives
+        own, other = trial.styles[style].markers, trial.styles[opposite].markers
         plain = [style_metrics.without_adjectives(caption, own) for caption in captions]
         cider = accuracy(plain, trial.references)["cider"]
         commonest = style_metrics.adjective_counts(captions, own).most_common(5)

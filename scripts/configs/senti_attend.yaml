@@ -25,6 +25,7 @@ data:
       only: flickr8k/Flickr_8k.devImages.txt
   min_word_count: 4
   max_words: 22
+  marker_ratio: 10
   # Positive and negative captions are copies of the neutral ones, so an epoch needs only a part.
   style_shares: {neutral: 0.6, positive: 0.2, negative: 0.2, romantic: 0.7, humorous: 0.7}
 
@@ -63,3 +64,5 @@ fit:
 search:
   beam_width: 5
   length_penalty: 0.7
+  guidance: 0.5
+  repetition_penalty: 2
