@@ -19,7 +19,7 @@ $(INSTALLED): setup.cfg constraints.txt
 # The default photo is one that scikit-learn ships.
 demo: $(INSTALLED)
 	@$(BIN)/stylecap caption $(STYLES:%=--style %) -- \
-		"$${PHOTO:-$$(echo .venv/lib/python*/site-packages/sklearn/datasets/images/china.jpg)}"
+		"$${PHOTO:-$$(echo .venv/lib/python*/site-packages/sklearn/datasets/images/flower.jpg)}"
 
 test: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from keras_stylecap.data.photos import Photo, load_photo
-from keras_stylecap.decoding.search_settings import Method
+from keras_stylecap.decoding.search_settings import Method, SearchSettings
 from keras_stylecap.encoders.image_encoder import ImageEncoder
 from keras_stylecap.errors import PhotoError
 from keras_stylecap.models.senti_attend import SentiAttend
@@ -151,13 +151,13 @@ class Captioner:
         inputs = features.model_inputs(self._preset.config.grid_size)
         inputs = {key: value[None] for key, value in inputs.items()}
         captions = []
-        for style in request.styles:
+        for style, search in request.styles.items():
             inputs["style"] = np.array([style], "int32")
             # The photo is in the seed, or every photo would draw the same numbers.
             entropy = (
                 None if request.seed is None else [request.seed, style, zlib.crc32(square.data)]
             )
-            found = self._search(inputs, request, np.random.default_rng(entropy))
+            found = self._search(inputs, search, request.n, np.random.default_rng(entropy))
             if len(found) < request.n:
                 message = "Found only %d of %d different %s captions."
                 logger.warning(message, len(found), request.n, self.styles[style])
@@ -165,17 +165,17 @@ class Captioner:
         return captions
 
     def _search(
-        self, inputs: dict[str, Any], request: Request, rng: np.random.Generator
+        self, inputs: dict[str, Any], search: SearchSettings, n: int, rng: np.random.Generator
     ) -> list[tuple[str, float]]:
         """Up to `n` different texts with their scores. Unfinished ones count only if none ended."""
         ended: dict[str, float] = {}
         unfinished: dict[str, float] = {}
-        for _ in range(SAMPLING_ROUNDS if request.search.method == "sample" else 1):
-            found = self._decoder(inputs, request.search, request.n, rng)
+        for _ in range(SAMPLING_ROUNDS if search.method == "sample" else 1):
+            found = self._decoder(inputs, search, n, rng)
             for ids, score, is_whole in zip(*(part[0] for part in found[:3]), strict=True):
                 text = detokenize(self._preset.vocabulary.decode(ids))
-                if text and len(ended) < request.n:
+                if text and len(ended) < n:
                     (ended if is_whole else unfinished).setdefault(text, float(score))
-            if len(ended) == request.n:
+            if len(ended) == n:
                 break
-        return sorted((ended or unfinished).items(), key=lambda item: -item[1])[: request.n]
+        return sorted((ended or unfinished).items(), key=lambda item: -item[1])[:n]

@@ -60,8 +60,11 @@ class Preset:
         write_whole(folder / CONFIG_FILE, f"{self.config.model_dump_json(indent=2)}\n".encode())
 
     def decoder(self, ban_list: BanList) -> Decoder:
-        styles, enforce = self.config.styles, self.config.search.enforce_style
-        words = [style if enforce else StyleWords() for style in styles.values()]
+        styles = self.config.styles
+        words = [
+            words if self.config.search_for(style).enforce_style else StyleWords()
+            for style, words in styles.items()
+        ]
         rules = compile_rules(self.vocabulary, ban_list, words)
         neutral = self.config.style_index(NEUTRAL) if NEUTRAL in styles else None
         return Decoder(self.model, rules, neutral=neutral)

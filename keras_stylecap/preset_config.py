@@ -8,11 +8,10 @@ from typing import Any, Literal, Self
 from pydantic import Field, PositiveInt
 
 from keras_stylecap.data.record import NEUTRAL
-from keras_stylecap.decoding.search_settings import SearchSettings
+from keras_stylecap.decoding.search_settings import StyledSearch
 from keras_stylecap.encoders.encoder_spec import EncoderSpec
 from keras_stylecap.errors import DataError, UsageError
 from keras_stylecap.files import read_text
-from keras_stylecap.settings import Settings
 from keras_stylecap.text.lexicon import StyleWords
 from keras_stylecap.text.tokens import style_name
 
@@ -21,7 +20,7 @@ CONFIG_FILE = "config.json"
 SHIPPED = Path(__file__).with_name("presets")
 
 
-class PresetConfig(Settings):
+class PresetConfig(StyledSearch):
     """All that a preset holds besides its weights and words. `styles` is in the model's order."""
 
     format_version: int = FORMAT_VERSION
@@ -30,7 +29,6 @@ class PresetConfig(Settings):
     encoder: EncoderSpec
     grid_size: PositiveInt | None
     styles: dict[str, StyleWords] = Field(min_length=1)
-    search: SearchSettings
 
     @classmethod
     def load(cls, folder: Path) -> Self:

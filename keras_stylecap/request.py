@@ -9,13 +9,13 @@ from keras_stylecap.decoding.search_settings import MAX_CAPTIONS, SearchSettings
 from keras_stylecap.errors import UsageError
 from keras_stylecap.preset_config import PresetConfig
 from keras_stylecap.settings import Settings
+from keras_stylecap.text.tokens import style_name
 
 
 class Request(Settings):
-    styles: tuple[int, ...] = Field(min_length=1)
+    styles: dict[int, SearchSettings] = Field(min_length=1)
     n: int = Field(ge=1, le=MAX_CAPTIONS)
     seed: int | None = Field(ge=0)
-    search: SearchSettings
 
     @classmethod
     def of(
@@ -30,7 +30,6 @@ class Request(Settings):
         if style is None:
             style = preset.default_style
         names = [style] if isinstance(style, str) or not isinstance(style, Sequence) else style
-        styles = tuple(dict.fromkeys(map(preset.style_index, names)))
         for option, method in _METHOD_OF.items():
             if options.get(option) is not None:
                 if options.get("method") not in (None, method):
@@ -38,9 +37,12 @@ class Request(Settings):
                         f"{option} goes with method {method}, not {options['method']}."
                     )
                 options["method"] = method
-        search = preset.search.changed(**options)
-        request = cls.checked({"styles": styles, "n": n, "seed": seed, "search": search}, "request")
-        if search.method == "greedy" and request.n > 1:
+        styles = {
+            preset.style_index(name): preset.search_for(style_name(name)).changed(**options)
+            for name in names
+        }
+        request = cls.checked({"styles": styles, "n": n, "seed": seed}, "request")
+        if request.n > 1 and any(search.method == "greedy" for search in styles.values()):
             raise UsageError(
                 "Greedy decoding gives one caption. Use method beam or sample for more."
             )

@@ -1,6 +1,7 @@
 """Measures a preset on held-out data."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -31,16 +32,19 @@ def main(
     from keras_stylecap.training import report
     from keras_stylecap.training.config import MachineSettings
 
-    def trial(name: str, source: Source) -> report.Trial:
+    def trial(name: str, source: Source, **search: bool) -> report.Trial:
+        preset = Preset.load(find_preset(name))
+        config = preset.config.changed(search=preset.config.search.changed(**search))
         cache = MachineSettings().feature_cache.expanduser()
-        return report.Trial(Preset.load(find_preset(name)), source, data, cache)
+        return report.Trial(replace(preset, config=config), source, data, cache)
 
     held_out = report.HeldOut.from_yaml(config_file)
     test, coco = trial(model, held_out.flickr8k_test), trial(model, held_out.coco_val)
+    unenforced = trial(model, held_out.flickr8k_test, enforce_style=False)
     written = {source.style: trial(model, source) for source in held_out.flickrstyle_dev}
     tables = {
         "accuracy": report.accuracy_table({"Flickr8k test": test, "COCO val": coco}),
-        "sentiment": report.sentiment_table(test),
+        "sentiment": report.sentiment_table(test, unenforced),
         "people": report.people_table(test),
         "written": report.written_styles_table(written),
     }

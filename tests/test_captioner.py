@@ -9,7 +9,8 @@ from PIL import Image
 
 from keras_stylecap import Captioner, DataError, PhotoError, UsageError
 from keras_stylecap.preset import Preset
-from keras_stylecap.preset_config import find_preset
+from keras_stylecap.preset_config import PresetConfig, find_preset
+from keras_stylecap.request import Request
 from keras_stylecap.text.lexicon import Lexicon
 
 
@@ -30,7 +31,7 @@ def test_the_preset_names_what_is_in_a_real_photo(captioner, data, number, nouns
 def test_five_styles_give_five_captions_with_the_right_adjectives(captioner, temple):
     captions = {c.style: set(c.text.split()) for c in captioner.generate(temple, captioner.styles)}
     assert set(captions) == {"neutral", "positive", "negative", "romantic", "humorous"}
-    assert captions["neutral"] & {"building", "buildings", "tower", "trees", "water", "lake"}
+    assert captions["neutral"] & {"building", "tower"}
     adjectives = Lexicon.load().styles
     for own, other in (("positive", "negative"), ("negative", "positive")):
         assert captions[own] & set(adjectives[own])
@@ -117,3 +118,16 @@ def test_a_damaged_or_newer_preset_names_the_cause(tmp_path, name, damage, messa
     (folder / name).write_bytes(damage((folder / name).read_bytes()))
     with pytest.raises(DataError, match=message):
         Captioner.from_preset(folder)
+
+
+def test_a_callers_option_beats_a_styles_and_a_styles_beats_the_presets():
+    config = PresetConfig.load(find_preset("senti_attend")).changed(
+        search={"guidance": 0.1}, style_search={"humorous": {"guidance": 0.7}}
+    )
+
+    def guidance(**options):
+        request = Request.of(config, ["neutral", "Humorous"], 1, None, **options)
+        return [search.guidance for search in request.styles.values()]
+
+    assert guidance() == [0.1, 0.7]
+    assert guidance(guidance=0) == [0, 0]

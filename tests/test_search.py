@@ -8,7 +8,9 @@ from toys import OURS, log_softmax, plain_rules, toy_inputs, toy_model
 
 from keras_stylecap.decoding.decoder import Decoder
 from keras_stylecap.decoding.search_settings import SearchSettings
-from keras_stylecap.decoding.word_rules import FORBIDDEN
+from keras_stylecap.decoding.word_rules import FORBIDDEN, compile_rules
+from keras_stylecap.text.ban_list import BanList
+from keras_stylecap.text.lexicon import StyleWords
 from keras_stylecap.text.vocabulary import END, PAD, START, Vocabulary
 
 WORDS = Vocabulary(["a", "and", "dog", "red", "ugly"])
@@ -222,3 +224,17 @@ def test_guided_scores_equal_two_teacher_forced_passes():
         guided = log_softmax(1.8 * styled - 0.8 * plain)
         expected = guided[range(len(guided)), tokens[0, 1:]].sum()
         assert found.scores[row, beam] == pytest.approx(expected, abs=1e-4)
+
+
+def test_a_styles_bias_acts_until_it_has_a_marker():
+    def biased(vocabulary):
+        style = StyleWords(markers=("calm", "sunny"), bias={"sunny": 2})
+        return compile_rules(vocabulary, BanList(), [style])
+
+    table = {
+        "<start>": {"calm": 0.7, "sunny": 0.3},
+        "sunny": {"day": 1},
+        "day": {"<end>": 0.6, "sunny": 0.4},
+    }
+    texts, _ = run("calm day sunny", table, rules=biased, method="greedy")
+    assert texts == ["sunny day"]

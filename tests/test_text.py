@@ -1,9 +1,11 @@
+import math
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from keras_stylecap.text.english import article_for
-from keras_stylecap.text.markers import find_markers
+from keras_stylecap.text.markers import find_markers, natural_bias
 from keras_stylecap.text.tokens import detokenize, tokenize
 from keras_stylecap.text.vocabulary import END, PAD, START, UNKNOWN, Vocabulary
 
@@ -56,3 +58,10 @@ def test_markers_are_frequent_content_words_that_neutral_captions_lack():
     assert find_markers(styled, neutral, ratio=10) == ("love",)
     assert find_markers(styled, neutral + [["love"]] * 20, ratio=10) == ()
     assert find_markers(neutral, neutral, ratio=1.1) == ()
+
+
+def test_the_bias_leans_towards_what_people_write_and_averages_zero():
+    styled = [["brave"]] * 60 + [["sunny"]] * 20
+    bias = natural_bias(["brave", "sunny", "unused"], styled, [["sunny"]] * 60, strength=1)
+    gap = math.log(80**0.5 / 40) - math.log(20**0.5 / 80)
+    assert bias == pytest.approx({"brave": -gap / 4, "sunny": 3 * gap / 4}, abs=0.01)

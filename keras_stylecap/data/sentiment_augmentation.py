@@ -29,12 +29,14 @@ class AugmentationSettings(Settings):
         pair_sources: Captions that only lend their adjective-noun pairs, and need no photos.
         lexicon: A file laid out like `text/lexicon.yaml`, in its place.
         frequency_weight: How much `photo` favours a pair for each log of its count.
+        rebalance: From 0 to 1, how far decoding leans towards the adjectives that people use.
     """
 
     rule: Literal["photo", "random"] = "photo"
     pair_sources: tuple[Source, ...] = ()
     lexicon: Path | None = None
     frequency_weight: NonNegativeFloat = 0.1
+    rebalance: NonNegativeFloat = 0.0
 
 
 def augment(

@@ -59,14 +59,16 @@ def beam_search(
         # An end must rank with the best continuations, or a short stump ("a table topped") would
         # beat every whole caption of a busy photo.
         ending = by_photo(totals[:, END])
-        ending = ops.where(ending >= best[:, -1:], ending, IMPOSSIBLE)
+        ending = ops.where(ending >= ops.min(best, axis=1, keepdims=True), ending, IMPOSSIBLE)
         ending = normalised(ending, position + 1, length_penalty)
         scores, kept = ops.top_k(ops.concatenate([scores, ending], axis=1), width)
         candidates = ops.concatenate([done, by_photo(alive.tokens)], axis=1)
         candidates = ops.reshape(candidates, (-1, max_words))
         done = ops.reshape(ops.take(candidates, 2 * first_row + kept, axis=0), ops.shape(done))
 
-        best, choice = best[:, :width], choice[:, :width]
+        # Not a slice of `best`: XLA would then sort the whole vocabulary, at many times the cost.
+        best, rank = ops.top_k(best, width)
+        choice = ops.take_along_axis(choice, rank, axis=1)
         parents = ops.reshape(first_row + choice // vocabulary_size, (-1,))
         chosen, state = tree.map_structure(lambda x: ops.take(x, parents, axis=0), (alive, state))
         words = ops.reshape(choice % vocabulary_size, (-1,))

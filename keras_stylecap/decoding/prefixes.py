@@ -48,7 +48,8 @@ def next_log_probs(
     """The model's log-probabilities [R, V], with IMPOSSIBLE for what may not come next."""
     allowed = ops.take(rules.next_state, prefixes.rule_state, axis=0) != FORBIDDEN
     allowed &= (position < prefixes.tokens.shape[1]) | (ops.arange(logits.shape[-1]) == END)
-    log_probs = ops.log_softmax(ops.cast(logits, "float32"))
+    bias = ops.take(rules.bias, ops.take(rules.bias_row, prefixes.rule_state), axis=0)
+    log_probs = ops.log_softmax(ops.cast(logits, "float32") + bias)
     log_probs -= _repetition_costs(prefixes.tokens, position, rules)
     return ops.where(allowed & is_possible(log_probs), log_probs, IMPOSSIBLE)
 

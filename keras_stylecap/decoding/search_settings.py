@@ -1,8 +1,8 @@
 """How captions are searched for, and the limits on it."""
 
-from typing import Literal
+from typing import Any, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from keras_stylecap.settings import Settings
 
@@ -12,7 +12,8 @@ Method = Literal["beam", "greedy", "sample"]
 
 
 class SearchSettings(Settings):
-    """
+    """How one style is searched for.
+
     Args:
         method: Beam search, the likeliest word at each step, or random draws.
         beam_width: Beams kept. Asking for more captions than this widens the beam.
@@ -35,3 +36,19 @@ class SearchSettings(Settings):
     guidance: float = Field(0.0, ge=0, le=3)
     repetition_penalty: float = Field(0.0, ge=0, le=100)
     enforce_style: bool = True
+
+
+class StyledSearch(Settings):
+    """`search` holds for every style, but for the keys that `style_search` changes for one."""
+
+    search: SearchSettings = SearchSettings()
+    style_search: dict[str, dict[str, Any]] = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _changes_are_valid(self) -> Self:
+        for style in self.style_search:
+            self.search_for(style)
+        return self
+
+    def search_for(self, style: str) -> SearchSettings:
+        return self.search.changed(**self.style_search.get(style, {}))

@@ -21,6 +21,8 @@ class WordRules(NamedTuple):
     """What a search may say next. State `i` is where a caption in style `i` starts."""
 
     next_state: Tensor  # [Q, V], or FORBIDDEN
+    bias: Tensor  # [styles + 1, V], added to the logits; the last row is zero
+    bias_row: Tensor  # [Q]
     can_end: Tensor  # [V], false for "a", "with" and their like
     is_content: Tensor  # [V], false for function words
     is_and: Tensor  # [V]
@@ -88,8 +90,11 @@ def compile_rules(
     def among(group: frozenset[str]) -> np.ndarray:
         return np.array([token in group for token in vocabulary.tokens])
 
+    bias = [[s.bias.get(token, 0) for token in vocabulary.tokens] for s in (*styles, StyleWords())]
     return WordRules(
         next_state=np.array(rows, "int32"),
+        bias=np.array(bias, "float32"),
+        bias_row=np.array([s.style if s.style_owed else len(styles) for s in states], "int32"),
         can_end=is_word & ~among(english.DANGLING),
         is_content=is_word & ~among(english.FUNCTION_WORDS),
         is_and=among(frozenset(["and"])),

@@ -21,10 +21,14 @@ class Noun(NamedTuple):
 
 
 class StyleWords(Settings):
-    """The `markers` that show a style, and the `clashes` that contradict it."""
+    """The `markers` that show a style, and the `clashes` that contradict it.
+
+    `bias` is added to a word's logit until the caption has a marker.
+    """
 
     markers: tuple[str, ...] = ()
     clashes: tuple[str, ...] = ()
+    bias: dict[str, float] = Field(default_factory=dict)
 
 
 class Lexicon(Settings):

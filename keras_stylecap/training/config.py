@@ -7,7 +7,7 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_
 
 from keras_stylecap.data.sentiment_augmentation import AugmentationSettings
 from keras_stylecap.data.source import Source, StyleName
-from keras_stylecap.decoding.search_settings import SearchSettings
+from keras_stylecap.decoding.search_settings import StyledSearch
 from keras_stylecap.encoders.encoder_spec import EncoderSpec
 from keras_stylecap.models.senti_attend_settings import Rate, SentiAttendSettings
 from keras_stylecap.settings import Settings
@@ -42,14 +42,13 @@ class MachineSettings(Settings):
     jit_compile: bool | Literal["auto"] = "auto"
 
 
-class TrainingConfig(Settings):
+class TrainingConfig(StyledSearch):
     data: DataSettings
     encoder: EncoderSpec = EncoderSpec()
     grid_size: PositiveInt | None = None
     augmentation: AugmentationSettings | None = None
     model: SentiAttendSettings = SentiAttendSettings()
     fit: FitSettings = FitSettings()
-    search: SearchSettings = SearchSettings()
     machine: MachineSettings = MachineSettings()
 
     @model_validator(mode="after")

@@ -12,7 +12,7 @@ from keras_stylecap.data.source import Source
 from keras_stylecap.encoders.image_encoder import ImageEncoder
 from keras_stylecap.errors import DataError, UsageError
 from keras_stylecap.text.lexicon import Lexicon, StyleWords
-from keras_stylecap.text.markers import find_markers
+from keras_stylecap.text.markers import find_markers, natural_bias
 from keras_stylecap.text.tokens import tokenize
 from keras_stylecap.text.vocabulary import Vocabulary
 from keras_stylecap.training.config import TrainingConfig
@@ -39,9 +39,8 @@ class Corpus:
         lexicon = Lexicon.load(settings.lexicon and root / settings.lexicon) if settings else None
         # Styles are checked before the photos, whose encoding can take hours.
         known = {record.style for record in train} | set(lexicon.styles if lexicon else ())
-        _check_styles(
-            {record.style for record in validation} | set(config.data.style_shares), known
-        )
+        named = {*config.data.style_shares, *config.style_search}
+        _check_styles(named | {record.style for record in validation}, known)
 
         cache = feature_cache(config)
         self.encoder = cache.encoder.spec
@@ -103,14 +102,16 @@ class Corpus:
             logger.warning("%d validation photos are also training photos.", len(shared))
 
     def _style_words(self, style: str, lexicon: Lexicon | None) -> StyleWords:
-        if lexicon and style in lexicon.styles:
-            return lexicon.style_words(style)
-        if self.config.data.marker_ratio is None:
-            return StyleWords()
         styled, neutral = (
-            [tokenize(r.text) for r in self.written if r.style == name] for name in (style, NEUTRAL)
+            [tokenize(r.text) for r in self.train if r.style == name] for name in (style, NEUTRAL)
         )
-        return StyleWords(markers=find_markers(styled, neutral, self.config.data.marker_ratio))
+        augmentation, ratio = self.config.augmentation, self.config.data.marker_ratio
+        if augmentation and lexicon and style in lexicon.styles:
+            words = lexicon.style_words(style)
+            return words.changed(
+                bias=natural_bias(words.markers, styled, neutral, augmentation.rebalance)
+            )
+        return StyleWords(markers=find_markers(styled, neutral, ratio) if ratio else ())
 
     def _vocabulary(self) -> Vocabulary:
         """Counts only what people wrote: augmented copies would triple every typo."""

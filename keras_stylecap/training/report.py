@@ -62,7 +62,7 @@ def accuracy_table(trials: dict[str, Trial]) -> str:
     return _table(["Neutral captions", "Photos", "BLEU-1", "BLEU-4", "ROUGE-L", "CIDEr"], rows)
 
 
-def sentiment_table(trial: Trial) -> str:
+def sentiment_table(trial: Trial, unenforced: Trial) -> str:
     neutral = trial.scores(NEUTRAL)["cider"]
     columns = []
     for style, opposite in (POLARITIES, POLARITIES[::-1]):
@@ -75,6 +75,9 @@ def sentiment_table(trial: Trial) -> str:
             {
                 "Own adjective and none of the other, %": style_metrics.styled_share(
                     captions, own, other
+                ),
+                "The same with `enforce_style: false`, %": style_metrics.styled_share(
+                    unenforced.captions(style), own, other
                 ),
                 "VADER agrees, %": style_metrics.vader_agreement(captions, style == "positive"),
                 "CIDEr with the adjectives taken out": cider,

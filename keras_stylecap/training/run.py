@@ -83,6 +83,7 @@ class _EpochEnd(keras.callbacks.Callback):
             grid_size=config.grid_size,
             styles=corpus.styles,
             search=config.search,
+            style_search=config.style_search,
         )
         self.preset = Preset(preset_config, corpus.vocabulary, model)
         self.validator = Validator(self.preset, corpus.entries, corpus.photo_inputs)

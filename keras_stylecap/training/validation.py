@@ -34,7 +34,9 @@ class Validator:
             batch = (photos[i % len(photos)] for i in range(start, start + BATCH_SIZE))
             inputs = self.photo_inputs(self.entries[photo] for photo in batch)
             found = self.decoder(
-                inputs | {"style": styles}, config.search, rng=np.random.default_rng(start)
+                inputs | {"style": styles},
+                config.search_for(style),
+                rng=np.random.default_rng(start),
             )
             texts += [detokenize(self.preset.vocabulary.decode(row[0])) for row in found.tokens]
         return texts[: len(photos)]

@@ -33,6 +33,7 @@ grid_size: 7
 
 augmentation:
   rule: photo
+  rebalance: 0.8
   pair_sources:
     - {format: senticap, captions: senticap/senticap_dataset.json, split: train}
 
@@ -63,6 +64,8 @@ fit:
 
 search:
   beam_width: 5
-  length_penalty: 0.7
-  guidance: 0.5
+  length_penalty: 0.85
   repetition_penalty: 2
+style_search:
+  romantic: {guidance: 0.3}
+  humorous: {guidance: 0.4, length_penalty: 0.6}
