@@ -38,6 +38,7 @@ def test_help_and_wrong_usage_do_not_import_tensorflow(arguments, status, messag
 
 def test_json_lines_keep_the_order_and_go_on_past_a_bad_file(tmp_path, temple, monkeypatch):
     monkeypatch.delenv("TF_CPP_MIN_LOG_LEVEL")
+    monkeypatch.setenv("HF_HUB_DISABLE_PROGRESS_BARS", "1")
     (tmp_path / "trip").mkdir()
     shutil.copy(temple, tmp_path / "trip/caf\u00e9 1.JPG")
     (tmp_path / "bad.jpg").write_text("no photo")

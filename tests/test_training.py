@@ -141,7 +141,8 @@ def test_shards_filled_by_the_script_serve_training(project, toy_encoder):
 
 
 def test_augmentation_adds_styles_and_words(project, nltk_data):
-    config = settings(project) | {"augmentation": {"rule": "random"}}
+    config = settings(project) | {"augmentation": {"rule": "random", "rebalance": 1}}
+    config["data"]["marker_ratio"] = 10
     with pytest.raises(DataError, match="pair_sources"):
         Corpus(TrainingConfig.checked(config), project)
     sentences = [{"raw": "An adorable dog.", "sentiment": 1}, {"raw": "a sad man", "sentiment": 0}]
@@ -163,3 +164,5 @@ def test_augmentation_adds_styles_and_words(project, nltk_data):
     }
     assert {"an", "adorable", "sad"} <= set(corpus.vocabulary.words)
     assert "sad" in corpus.styles["positive"].clashes
+    assert set(corpus.styles["positive"].bias) == {"adorable"}
+    assert corpus.styles["pirate"].markers == ("ahoy",)

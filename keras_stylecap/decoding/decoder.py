@@ -19,8 +19,7 @@ from keras_stylecap.tensor import Tensor
 class Decoder:
     """Compiles once for each method, number of rows and `max_words`, with and without guidance.
 
-    Styles, seeds and the other settings are tensors, and compile nothing. Only TensorFlow
-    compiles; another backend runs the same loop as it is.
+    Styles, seeds and the other settings are tensors, and compile nothing.
 
     Args:
         neutral: The index of the neutral style, without which there is no guidance.
