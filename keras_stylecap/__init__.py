@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 # `keras.saving.load_model` knows a class only once it is imported, which is cheap after Keras.
 if TYPE_CHECKING or "keras" in sys.modules:
     from keras_stylecap.models.senti_attend import SentiAttend
+    from keras_stylecap.models.style_seqcvae import StyleSeqCVAE
 
 __all__ = [
     "Caption",
@@ -18,12 +19,18 @@ __all__ = [
     "DataError",
     "PhotoError",
     "SentiAttend",
+    "StyleSeqCVAE",
     "StylecapError",
     "UsageError",
 ]
 
 # Imported on first use, so that `stylecap --help` does not wait for TensorFlow.
-_MODULES = {"Caption": "captioner", "Captioner": "captioner", "SentiAttend": "models.senti_attend"}
+_MODULES = {
+    "Caption": "captioner",
+    "Captioner": "captioner",
+    "SentiAttend": "models.senti_attend",
+    "StyleSeqCVAE": "models.style_seqcvae",
+}
 
 
 def __getattr__(name: str) -> Any:

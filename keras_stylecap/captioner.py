@@ -11,17 +11,16 @@ from typing import Any
 import numpy as np
 
 from keras_stylecap.data.photos import Photo, load_photo
-from keras_stylecap.decoding.search_settings import Method, SearchSettings
+from keras_stylecap.decoding.constraints import Avoid, Include
+from keras_stylecap.decoding.search_settings import Method
 from keras_stylecap.encoders.image_encoder import ImageEncoder
 from keras_stylecap.errors import PhotoError
-from keras_stylecap.models.senti_attend import SentiAttend
+from keras_stylecap.models.caption_model import CaptionModel
 from keras_stylecap.preset import Preset
 from keras_stylecap.preset_config import find_preset
 from keras_stylecap.request import Request
 from keras_stylecap.text.ban_list import BanList
-from keras_stylecap.text.tokens import detokenize
-
-SAMPLING_ROUNDS = 10
+from keras_stylecap.writer import Writer
 
 logger = logging.getLogger(__name__)
 
@@ -49,7 +48,7 @@ class Captioner:
     def __init__(self, preset: Preset, ban_list: BanList) -> None:
         self._preset = preset
         self._encoder = ImageEncoder(preset.config.encoder)
-        self._decoder = preset.decoder(ban_list)
+        self._writer = Writer(preset, ban_list)
 
     @classmethod
     def from_preset(
@@ -77,7 +76,7 @@ class Captioner:
         return tuple(self._preset.config.styles)
 
     @property
-    def model(self) -> SentiAttend:
+    def model(self) -> CaptionModel[Any]:
         return self._preset.model
 
     def generate(
@@ -94,6 +93,11 @@ class Captioner:
         top_p: float | None = None,
         max_words: int | None = None,
         guidance: float | None = None,
+        diversity: float | None = None,
+        strength: float | None = None,
+        include: Include | None = None,
+        avoid: Avoid | None = None,
+        at_least: int | None = None,
     ) -> list[Any]:
         """A list of `Caption` for one photo, or one such list for each of a list of photos.
 
@@ -103,7 +107,7 @@ class Captioner:
             photos: A path, bytes, a PIL image or a uint8 array, or a list of them.
             style: A style or a list of styles, which share one encoder pass. Default: neutral.
             n: How many different captions in each style, 100 at most.
-            seed: Makes sampling repeatable. The other methods always are.
+            seed: Makes the draws of latents and of samples repeatable.
             method: `beam`, `greedy` or `sample`.
             beam_width: Beams kept, 100 at most. Implies `beam`.
             length_penalty: Higher favours longer captions.
@@ -111,17 +115,28 @@ class Captioner:
             top_p: The share of probability that is sampled from. Implies `sample`.
             max_words: The longest caption, 64 at most.
             guidance: Higher makes a style stronger, and the caption less accurate.
+            diversity: The standard deviation of the latents, in a model that has them.
+            strength: From 0, which is neutral, to 1, the whole style.
+            include: Words and phrases that every caption has. An item that is a list, or has
+                `|` in it, is met by any one of its parts. Implies `beam`.
+            avoid: Words and phrases that no caption has.
+            at_least: How many items of `include` are enough. Default: all.
 
         Raises:
-            UsageError: An option is unknown or out of range.
-            PhotoError: A photo is unreadable. The rest of a list is captioned first, and is in
-                the error's `results`.
+            UsageError: An option is unknown or out of range, or no caption can keep the
+                constraints.
+            PhotoError: A photo is unreadable, or the search found it no caption that keeps the
+                constraints. The rest of a list is captioned first, and is in the error's `results`.
         """
         request = Request.of(
             self._preset.config,
+            self._preset.vocabulary,
             style,
             n,
             seed,
+            include,
+            avoid,
+            at_least,
             method=method,
             beam_width=beam_width,
             length_penalty=length_penalty,
@@ -129,7 +144,12 @@ class Captioner:
             top_p=top_p,
             max_words=max_words,
             guidance=guidance,
+            diversity=diversity,
+            strength=strength,
         )
+        if request.constraints:
+            for voice in request.styles.values():
+                self._writer.table(request.constraints, voice.style, voice.search)
         if not isinstance(photos, list | tuple):
             return self._caption(photos, "the photo", request)
         results: list[list[Caption] | PhotoError] = []
@@ -151,31 +171,22 @@ class Captioner:
         inputs = features.model_inputs(self._preset.config.grid_size)
         inputs = {key: value[None] for key, value in inputs.items()}
         captions = []
-        for style, search in request.styles.items():
-            inputs["style"] = np.array([style], "int32")
-            # The photo is in the seed, or every photo would draw the same numbers.
-            entropy = (
-                None if request.seed is None else [request.seed, style, zlib.crc32(square.data)]
+        # The photo is in the seed, or every photo would draw the same numbers.
+        checksum = zlib.crc32(square.data)
+        for style, voice in request.styles.items():
+            entropy = None if request.seed is None else [request.seed, voice.style, checksum]
+            rng = np.random.default_rng(entropy)
+            [found] = self._writer.write(
+                inputs, voice.style, voice.search, request.n, rng, request.constraints
             )
-            found = self._search(inputs, search, request.n, np.random.default_rng(entropy))
+            where = os.fspath(photo) if isinstance(photo, str | os.PathLike) else name
+            if request.constraints and not found:
+                raise PhotoError(
+                    f"Found no {style} caption of {where} that keeps the constraints. Raise "
+                    "max_words, or ask for less. A caption never repeats a word at once."
+                )
             if len(found) < request.n:
-                message = "Found only %d of %d different %s captions."
-                logger.warning(message, len(found), request.n, self.styles[style])
-            captions += [Caption(text, self.styles[style], score) for text, score in found]
+                message = "Found only %d of %d different %s captions of %r."
+                logger.warning(message, len(found), request.n, style, where)
+            captions += [Caption(text, style, score) for text, score in found.items()]
         return captions
-
-    def _search(
-        self, inputs: dict[str, Any], search: SearchSettings, n: int, rng: np.random.Generator
-    ) -> list[tuple[str, float]]:
-        """Up to `n` different texts with their scores. Unfinished ones count only if none ended."""
-        ended: dict[str, float] = {}
-        unfinished: dict[str, float] = {}
-        for _ in range(SAMPLING_ROUNDS if search.method == "sample" else 1):
-            found = self._decoder(inputs, search, n, rng)
-            for ids, score, is_whole in zip(*(part[0] for part in found[:3]), strict=True):
-                text = detokenize(self._preset.vocabulary.decode(ids))
-                if text and len(ended) < n:
-                    (ended if is_whole else unfinished).setdefault(text, float(score))
-            if len(ended) == n:
-                break
-        return sorted((ended or unfinished).items(), key=lambda item: -item[1])[:n]

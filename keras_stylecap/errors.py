@@ -13,7 +13,7 @@ class UsageError(StylecapError, ValueError):
 
 
 class PhotoError(StylecapError, ValueError):
-    """A photo cannot be read.
+    """A photo cannot be read, or was found no caption that keeps the constraints.
 
     When it was one of a list, `results` has an item for each photo: its captions, or its error.
     """

@@ -2,40 +2,49 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import keras
 from safetensors import SafetensorError
 from safetensors.numpy import load_file, save
 
-from keras_stylecap.data.record import NEUTRAL
-from keras_stylecap.decoding.decoder import Decoder
-from keras_stylecap.decoding.word_rules import compile_rules
+from keras_stylecap.decoding.word_rules import WordRules, compile_rules
 from keras_stylecap.errors import DataError
-from keras_stylecap.files import numbered_lines, write_whole
+from keras_stylecap.files import write_whole
+from keras_stylecap.models.caption_model import CaptionModel
 from keras_stylecap.models.senti_attend import SentiAttend
-from keras_stylecap.preset_config import CONFIG_FILE, PresetConfig
+from keras_stylecap.models.style_seqcvae import StyleSeqCVAE
+from keras_stylecap.preset_config import (
+    CONFIG_FILE,
+    FORMAT_VERSION,
+    VOCABULARY_FILE,
+    PresetConfig,
+    read_vocabulary,
+)
 from keras_stylecap.text.ban_list import BanList
 from keras_stylecap.text.lexicon import StyleWords
 from keras_stylecap.text.vocabulary import Vocabulary
 
 WEIGHTS_FILE = "weights.safetensors"
-VOCABULARY_FILE = "vocabulary.txt"
 CARD_FILE = "README.md"
+MODEL_CLASSES: dict[str, type[CaptionModel[Any]]] = {
+    "SentiAttend": SentiAttend,
+    "StyleSeqCVAE": StyleSeqCVAE,
+}
 
 
 @dataclass(frozen=True)
 class Preset:
     config: PresetConfig
     vocabulary: Vocabulary
-    model: SentiAttend
+    model: CaptionModel[Any]
 
     @classmethod
     def load(cls, folder: Path) -> "Preset":
         config = PresetConfig.load(folder)
-        words = [word for _, word in numbered_lines(folder / VOCABULARY_FILE)]
+        vocabulary, model_class = read_vocabulary(folder), MODEL_CLASSES[config.model_class]
         try:
-            vocabulary = Vocabulary(words)
-            model = SentiAttend(len(vocabulary), len(config.styles), **config.model)
+            model = model_class(len(vocabulary), len(config.styles), **config.model)
             stored = load_file(folder / WEIGHTS_FILE)
             weights = named_weights(model)
             if odd := set(stored) ^ set(weights):
@@ -57,17 +66,15 @@ class Preset:
             folder / VOCABULARY_FILE, "".join(f"{w}\n" for w in self.vocabulary.words).encode()
         )
         write_whole(folder / CARD_FILE, card.encode())
-        write_whole(folder / CONFIG_FILE, f"{self.config.model_dump_json(indent=2)}\n".encode())
+        config = self.config.changed(format_version=FORMAT_VERSION)
+        write_whole(folder / CONFIG_FILE, f"{config.model_dump_json(indent=2)}\n".encode())
 
-    def decoder(self, ban_list: BanList) -> Decoder:
-        styles = self.config.styles
+    def rules(self, ban_list: BanList) -> WordRules:
         words = [
             words if self.config.search_for(style).enforce_style else StyleWords()
-            for style, words in styles.items()
+            for style, words in self.config.styles.items()
         ]
-        rules = compile_rules(self.vocabulary, ban_list, words)
-        neutral = self.config.style_index(NEUTRAL) if NEUTRAL in styles else None
-        return Decoder(self.model, rules, neutral=neutral)
+        return compile_rules(self.vocabulary, ban_list, words)
 
 
 def named_weights(model: keras.Model) -> dict[str, keras.Variable]:

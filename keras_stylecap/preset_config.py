@@ -11,12 +11,14 @@ from keras_stylecap.data.record import NEUTRAL
 from keras_stylecap.decoding.search_settings import StyledSearch
 from keras_stylecap.encoders.encoder_spec import EncoderSpec
 from keras_stylecap.errors import DataError, UsageError
-from keras_stylecap.files import read_text
+from keras_stylecap.files import numbered_lines, read_text
 from keras_stylecap.text.lexicon import StyleWords
 from keras_stylecap.text.tokens import style_name
+from keras_stylecap.text.vocabulary import Vocabulary
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # Version 1 lacks only keys that have defaults.
 CONFIG_FILE = "config.json"
+VOCABULARY_FILE = "vocabulary.txt"
 SHIPPED = Path(__file__).with_name("presets")
 
 
@@ -24,7 +26,7 @@ class PresetConfig(StyledSearch):
     """All that a preset holds besides its weights and words. `styles` is in the model's order."""
 
     format_version: int = FORMAT_VERSION
-    model_class: Literal["SentiAttend"] = "SentiAttend"
+    model_class: Literal["SentiAttend", "StyleSeqCVAE"] = "SentiAttend"
     model: dict[str, Any]
     encoder: EncoderSpec
     grid_size: PositiveInt | None
@@ -49,10 +51,26 @@ class PresetConfig(StyledSearch):
     def default_style(self) -> str:
         return NEUTRAL if NEUTRAL in self.styles else next(iter(self.styles))
 
+    @property
+    def has_latent(self) -> bool:
+        return self.model_class == "StyleSeqCVAE"
+
+    @property
+    def neutral(self) -> int | None:
+        return self.style_index(NEUTRAL) if NEUTRAL in self.styles else None
+
     def style_index(self, style: str) -> int:
         if not isinstance(style, str) or style_name(style) not in self.styles:
             raise UsageError(f"Unknown style {style!r}. This model has: {', '.join(self.styles)}.")
         return list(self.styles).index(style_name(style))
+
+
+def read_vocabulary(folder: Path) -> Vocabulary:
+    words = [word for _, word in numbered_lines(folder / VOCABULARY_FILE)]
+    try:
+        return Vocabulary(words)
+    except ValueError as error:
+        raise DataError(f"The preset {folder} is damaged: {error}") from error
 
 
 def find_preset(name: str | os.PathLike[str]) -> Path:

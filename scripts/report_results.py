@@ -1,7 +1,8 @@
 """Measures a preset on held-out data."""
 
-import re
-from dataclasses import replace
+import tempfile
+from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Annotated
 
@@ -9,7 +10,10 @@ import typer
 
 from keras_stylecap.cli.console import import_tensorflow_quietly, reporting_errors
 from keras_stylecap.cli.script_options import ConfigFile, DataFolder
-from keras_stylecap.files import read_text, write_whole
+from keras_stylecap.data.source import Source
+from keras_stylecap.errors import UsageError
+from keras_stylecap.preset_config import PresetConfig, find_preset
+from keras_stylecap.reports.markdown import rewrite
 
 
 @reporting_errors()
@@ -23,40 +27,62 @@ def main(
     update: Annotated[
         list[Path] | None, typer.Option(help="A page whose <!-- marked --> tables are rewritten.")
     ] = None,
+    only: Annotated[list[str] | None, typer.Option(help="A table to make. Default: all.")] = None,
+    plot: Annotated[
+        Path | None, typer.Option(help="Where to draw accuracy against diversity.")
+    ] = None,
+    keep: Annotated[
+        Path | None, typer.Option(help="A folder for the captions, so that a rerun resumes.")
+    ] = None,
 ) -> None:
     """Prints the tables of docs/results.md for a model with the five styles."""
     import_tensorflow_quietly()
-    from keras_stylecap.data.source import Source
-    from keras_stylecap.preset import Preset
-    from keras_stylecap.preset_config import find_preset
-    from keras_stylecap.training import report
-    from keras_stylecap.training.config import MachineSettings
+    from keras_stylecap.reports import control_tables, diversity_tables, style_tables
+    from keras_stylecap.reports.trial import HeldOut, Trial
 
-    def trial(name: str, source: Source, **search: bool) -> report.Trial:
-        preset = Preset.load(find_preset(name))
-        config = preset.config.changed(search=preset.config.search.changed(**search))
-        cache = MachineSettings().feature_cache.expanduser()
-        return report.Trial(replace(preset, config=config), source, data, cache)
+    held_out = HeldOut.from_yaml(config_file)
+    scratch = tempfile.TemporaryDirectory()
 
-    held_out = report.HeldOut.from_yaml(config_file)
-    test, coco = trial(model, held_out.flickr8k_test), trial(model, held_out.coco_val)
-    unenforced = trial(model, held_out.flickr8k_test, enforce_style=False)
-    written = {source.style: trial(model, source) for source in held_out.flickrstyle_dev}
-    tables = {
-        "accuracy": report.accuracy_table({"Flickr8k test": test, "COCO val": coco}),
-        "sentiment": report.sentiment_table(test, unenforced),
-        "people": report.people_table(test),
-        "written": report.written_styles_table(written),
+    @cache
+    def trial(name: str, source: Source, enforce_style: bool = True) -> Trial:
+        return Trial(find_preset(name), source, data, keep or Path(scratch.name), enforce_style)
+
+    def test(name: str = model) -> Trial:
+        return trial(name, held_out.flickr8k_test)
+
+    def curves() -> str:
+        lines = diversity_tables.curves(test(), test("senti_attend"))
+        if plot:
+            diversity_tables.plot(lines, plot)
+        return diversity_tables.curves_table(lines)
+
+    tables: dict[str, Callable[[], str]] = {
+        "accuracy": lambda: style_tables.accuracy_table(
+            {"Flickr8k test": test(), "COCO val": trial(model, held_out.coco_val)}
+        ),
+        "sentiment": lambda: style_tables.sentiment_table(
+            test(), trial(model, held_out.flickr8k_test, enforce_style=False)
+        ),
+        "people": lambda: style_tables.people_table(test()),
+        "written": lambda: style_tables.written_styles_table(
+            {source.style: trial(model, source) for source in held_out.flickrstyle_dev}
+        ),
+        "strength": lambda: control_tables.strength_table(test()),
+        "constraints": lambda: control_tables.constraints_table(test()),
     }
     if baseline:
-        tables["grounding"] = report.grounding_table(test, trial(baseline, held_out.flickr8k_test))
-    print(*tables.values(), sep="\n\n")
-    for page in update or []:
-        text = read_text(page)
-        for name, table in tables.items():
-            start, end = f"<!-- {name} -->", f"<!-- /{name} -->"
-            text = re.sub(f"{start}.*?{end}", f"{start}\n{table}\n{end}", text, flags=re.DOTALL)
-        write_whole(page, text.encode())
+        tables["grounding"] = lambda: style_tables.grounding_table(test(), test(baseline))
+    has_latent = PresetConfig.load(find_preset(model)).has_latent
+    if has_latent:
+        tables |= {"twenty": lambda: diversity_tables.twenty_table(test()), "curves": curves}
+    if unknown := set(only or ()) - set(tables):
+        raise UsageError(f"No table {', '.join(sorted(unknown))}. There are: {', '.join(tables)}.")
+    with scratch:
+        for name in only or tables:
+            content = tables[name]()
+            print(content, end="\n\n", flush=True)
+            for page in update or []:
+                rewrite(page, f"seqcvae {name}" if has_latent else name, content)
 
 
 if __name__ == "__main__":

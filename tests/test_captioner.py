@@ -12,6 +12,7 @@ from keras_stylecap.preset import Preset
 from keras_stylecap.preset_config import PresetConfig, find_preset
 from keras_stylecap.request import Request
 from keras_stylecap.text.lexicon import Lexicon
+from keras_stylecap.text.vocabulary import Vocabulary
 
 
 @pytest.fixture(scope="module")
@@ -96,12 +97,16 @@ def test_a_ban_list_keeps_its_words_out(captioner, temple):
     assert words.isdisjoint(caption.text.split())
 
 
-def test_the_shipped_preset_is_small_and_survives_a_round_trip(tmp_path):
-    folder = find_preset("senti_attend")
+@pytest.mark.parametrize(("name", "version"), [("senti_attend", 1), ("style_seqcvae", 2)])
+def test_a_shipped_preset_is_small_and_survives_a_round_trip(tmp_path, name, version):
+    folder = find_preset(name)
     assert sum(path.stat().st_size for path in folder.iterdir()) < 25e6
-    Preset.load(folder).save(tmp_path, (folder / "README.md").read_text())
-    for path in folder.iterdir():
-        assert (tmp_path / path.name).read_bytes() == path.read_bytes()
+    preset = Preset.load(folder)
+    assert preset.config.format_version == version  # Each version needs a preset that tests it.
+    preset.save(tmp_path, (folder / "README.md").read_text())
+    assert PresetConfig.load(tmp_path) == preset.config.changed(format_version=2)
+    for file in ("weights.safetensors", "vocabulary.txt"):
+        assert (tmp_path / file).read_bytes() == (folder / file).read_bytes()
 
 
 @pytest.mark.parametrize(
@@ -110,7 +115,7 @@ def test_the_shipped_preset_is_small_and_survives_a_round_trip(tmp_path):
         ("weights.safetensors", lambda old: old[:5000], "damaged"),
         ("vocabulary.txt", lambda old: old + b"extra-word\n", "does not fit"),
         ("config.json", lambda old: old[:-9], "damaged"),
-        ("config.json", lambda old: json.dumps({"format_version": 2}).encode(), "version 2"),
+        ("config.json", lambda old: json.dumps({"format_version": 9}).encode(), "version 9"),
     ],
 )
 def test_a_damaged_or_newer_preset_names_the_cause(tmp_path, name, damage, message):
@@ -126,8 +131,8 @@ def test_a_callers_option_beats_a_styles_and_a_styles_beats_the_presets():
     )
 
     def guidance(**options):
-        request = Request.of(config, ["neutral", "Humorous"], 1, None, **options)
-        return [search.guidance for search in request.styles.values()]
+        request = Request.of(config, Vocabulary([]), ["neutral", "Humorous"], 1, None, **options)
+        return [voice.search.guidance for voice in request.styles.values()]
 
     assert guidance() == [0.1, 0.7]
     assert guidance(guidance=0) == [0, 0]

@@ -4,14 +4,14 @@ from collections import Counter
 import numpy as np
 import pytest
 from keras import ops
-from toys import OURS, log_softmax, plain_rules, toy_inputs, toy_model
+from toys import OURS, exhaustive, is_well_formed, log_softmax, plain_rules, toy_inputs, toy_model
 
 from keras_stylecap.decoding.decoder import Decoder
 from keras_stylecap.decoding.search_settings import SearchSettings
 from keras_stylecap.decoding.word_rules import FORBIDDEN, compile_rules
 from keras_stylecap.text.ban_list import BanList
 from keras_stylecap.text.lexicon import StyleWords
-from keras_stylecap.text.vocabulary import END, PAD, START, Vocabulary
+from keras_stylecap.text.vocabulary import END, START, Vocabulary
 
 WORDS = Vocabulary(["a", "and", "dog", "red", "ugly"])
 RULES = plain_rules(WORDS, banned=["ugly"])
@@ -43,42 +43,6 @@ def run(words, table, n=1, rules=None, **settings):
     return [" ".join(vocabulary.decode(ids)) for ids in found.tokens[0]], found
 
 
-def is_well_formed(words):
-    """The rules for WORDS, written out again on strings."""
-    pairs = list(itertools.pairwise(words))
-    triples = list(zip(words, words[1:], words[2:], strict=False))
-    content_pairs = [pair for pair in pairs if not {"a", "and"} & set(pair)]
-    return (
-        "ugly" not in words
-        and words[-1] not in ("a", "and")
-        and ("a", "and") not in pairs  # "a" before a vowel.
-        and all(x != y for x, y in pairs)
-        and all(x != y for x, y in zip(pairs, pairs[2:], strict=False))
-        and len(set(content_pairs)) == len(content_pairs)
-        and len(set(triples)) == len(triples)
-        and not any(x == z and y == "and" for x, y, z in triples)
-        and not any(
-            t[1:] == ("and", "a") and t[0] == w for t, w in zip(triples, words[3:], strict=False)
-        )
-    )
-
-
-def exhaustive(model, photo, max_words, length_penalty):
-    captions = [
-        words
-        for length in range(1, max_words + 1)
-        for words in itertools.product(WORDS.words, repeat=length)
-        if is_well_formed(words)
-    ]
-    tokens = np.array([WORDS.encode(c) + [PAD] * (max_words - len(c)) for c in captions])
-    batch = {name: np.repeat(value, len(tokens), axis=0) for name, value in photo.items()}
-    log_probs = log_softmax(model(batch | {"tokens": tokens})["logits"].numpy())
-    picked = np.take_along_axis(log_probs, tokens[:, 1:, None], axis=2)[..., 0]
-    real = tokens[:, 1:] != PAD
-    scores = (picked * real).sum(axis=1) / real.sum(axis=1) ** length_penalty
-    return dict(sorted(zip(captions, scores, strict=True), key=lambda item: -item[1]))
-
-
 def photo_of(inputs, row):
     return {name: value[row : row + 1] for name, value in inputs.items()}
 
@@ -90,7 +54,7 @@ def test_a_wide_beam_equals_exhaustive_search(seed):
     for penalty in (0, 0.7, 2):
         found = decoder(inputs, SearchSettings(beam_width=100, max_words=4, length_penalty=penalty))
         for row in range(3):
-            expected = exhaustive(model, photo_of(inputs, row), 4, penalty)
+            expected = exhaustive(model, WORDS, photo_of(inputs, row), 4, penalty)
             count = len(expected)
             assert 20 < count < 100
             assert [tuple(WORDS.decode(ids)) for ids in found.tokens[row, :count]] == [*expected]
@@ -103,7 +67,7 @@ def test_samples_are_well_formed_and_scored_as_by_teacher_forcing():
     model, photo = toy_model(len(WORDS), **OURS), toy_inputs(1)
     settings = SearchSettings(method="sample", temperature=3, top_p=1, max_words=6)
     found = Decoder(model, RULES)(photo, settings, 400, np.random.default_rng(0))
-    expected = exhaustive(model, photo, 6, settings.length_penalty)
+    expected = exhaustive(model, WORDS, photo, 6, settings.length_penalty)
     assert 100 < found.ended.sum() < 400
     for ids, score, ended in zip(found.tokens[0], found.scores[0], found.ended[0], strict=True):
         assert not {START, END, 3} & set(ids)

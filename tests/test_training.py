@@ -64,6 +64,10 @@ def train(project, out="run", **fit):
     )
 
 
+def tags(project, name):
+    return set(EventAccumulator(str(project / "run/logs" / name)).Reload().Tags()["tensors"])
+
+
 def test_a_tiny_model_overfits_a_few_photos_and_logs_it(project):
     assert train(project).exit_code == 0
     captioner = Captioner.from_preset(project / "run/best")
@@ -72,12 +76,11 @@ def test_a_tiny_model_overfits_a_few_photos_and_logs_it(project):
         captions = captioner.generate(project / f"{colour}.png", ["neutral", "pirate"])
         assert [caption.text for caption in captions] == [text, f"{text} ahoy"]
 
-    def tags(name):
-        return set(EventAccumulator(str(project / "run/logs" / name)).Reload().Tags()["tensors"])
-
-    assert {f"epoch_{term}_loss" for term in ("word", "attention", "sentiment")} <= tags("train")
-    assert {"epoch_cider", "epoch_cider_pirate", "epoch_word_loss"} <= tags("validation")
-    assert {"settings", "captions/0"} <= tags("samples")
+    assert {f"epoch_{term}_loss" for term in ("word", "attention", "sentiment")} <= tags(
+        project, "train"
+    )
+    assert {"epoch_cider", "epoch_cider_pirate", "epoch_word_loss"} <= tags(project, "validation")
+    assert {"settings", "captions/0"} <= tags(project, "samples")
 
     assert train(project).exit_code == 0  # A finished run has nothing left to do.
     changed = train(project, batch_size=5)
@@ -85,6 +88,24 @@ def test_a_tiny_model_overfits_a_few_photos_and_logs_it(project):
     assert "fit.batch_size was 4 and is now 5" in changed.stderr
     (project / "plain.txt").write_text("red.png\ta red dog")
     assert "captions have changed" in train(project).stderr
+
+
+def test_a_tiny_style_seqcvae_overfits_and_logs_its_latent(project):
+    config = settings(project, epochs=7)
+    assert "style_dim" in script("train_style_seqcvae.py", project, config).stderr
+    config["model"] = {"hidden_dim": 32, "word_dim": 16, "attention_dim": 8, "latent_dim": 4}
+    config["model"] |= {"posterior": "next_word", "kl_weight": 1, "deep_output": True}
+    config["search"]["draws"] = 2
+    result = script("train_style_seqcvae.py", project, config, "--out", project / "run")
+    assert result.exit_code == 0
+    captioner = Captioner.from_preset(project / "run/best")
+    assert captioner.model.settings.clusters == (0, None)
+    for colour, text in COLOURS.items():
+        captions = captioner.generate(project / f"{colour}.png", ["neutral", "pirate"], seed=0)
+        assert [caption.text for caption in captions] == [text, f"{text} ahoy"]
+    assert {"epoch_kl_per_word", "epoch_kl_loss"} <= tags(project, "train")
+    assert {"epoch_distinct", "epoch_cider"} <= tags(project, "validation")
+    assert "began with other settings" in train(project, epochs=7).stderr
 
 
 def test_a_resumed_run_equals_an_unbroken_one_and_keeps_the_best_model(project, monkeypatch):

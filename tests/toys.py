@@ -1,9 +1,11 @@
 """Small models and inputs that several test files share."""
 
+import itertools
+
 import keras
 import numpy as np
 
-from keras_stylecap import SentiAttend
+from keras_stylecap import SentiAttend, StyleSeqCVAE
 from keras_stylecap.decoding.word_rules import compile_rules
 from keras_stylecap.text.ban_list import BanList
 from keras_stylecap.text.lexicon import StyleWords
@@ -11,13 +13,30 @@ from keras_stylecap.text.vocabulary import END, PAD, START
 
 SMALL = {"hidden_dim": 8, "word_dim": 6, "style_dim": 4, "attention_dim": 5}
 OURS = {"region_dim": 7, "output": "tied", "attend_with_word": True, "use_pooled": True}
+OUR_CVAE = {
+    "region_dim": 7,
+    "use_pooled": True,
+    "encoder_dim": 4,
+    "posterior": "future",
+    "deep_output": True,
+}
 AUTHORS = {"output": "deep", "gate_context": True, "variant": "no_l2"}
 
 
 def toy_model(vocabulary_size=12, seed=0, **settings):
     """Every weight is random and large, so that no term can hide behind a zero."""
     keras.utils.set_random_seed(seed)
-    model = SentiAttend(vocabulary_size, 3, 9, **(SMALL | settings))
+    return _randomised(SentiAttend(vocabulary_size, 3, 9, **(SMALL | settings)), seed)
+
+
+def toy_cvae(vocabulary_size=12, seed=0, **settings):
+    keras.utils.set_random_seed(seed)
+    sizes = {"hidden_dim": 8, "word_dim": 6, "attention_dim": 5, "latent_dim": 3}
+    settings = sizes | {"clusters": (0, 0.5, None)} | settings
+    return _randomised(StyleSeqCVAE(vocabulary_size, 3, 9, **settings), seed)
+
+
+def _randomised(model, seed):
     rng = np.random.default_rng(seed)
     for weight in model.trainable_weights:
         weight.assign(rng.normal(0, 0.6, weight.shape))
@@ -45,3 +64,48 @@ def plain_rules(vocabulary, banned=()):
 def log_softmax(x):
     x = x - x.max(axis=-1, keepdims=True)
     return x - np.log(np.exp(x).sum(axis=-1, keepdims=True))
+
+
+def is_well_formed(words):
+    """The rules for "a", "and", "dog", "red" and the banned "ugly", again on strings."""
+    pairs = list(itertools.pairwise(words))
+    triples = list(zip(words, words[1:], words[2:], strict=False))
+    content_pairs = [pair for pair in pairs if not {"a", "and"} & set(pair)]
+    return (
+        "ugly" not in words
+        and words[-1] not in ("a", "and")
+        and ("a", "and") not in pairs  # "a" before a vowel.
+        and all(x != y for x, y in pairs)
+        and all(x != y for x, y in zip(pairs, pairs[2:], strict=False))
+        and len(set(content_pairs)) == len(content_pairs)
+        and len(set(triples)) == len(triples)
+        and not any(x == z and y == "and" for x, y, z in triples)
+        and not any(
+            t[1:] == ("and", "a") and t[0] == w for t, w in zip(triples, words[3:], strict=False)
+        )
+    )
+
+
+def exhaustive(model, vocabulary, photo, max_words, length_penalty):
+    """Every well-formed caption of one photo with its score, best first."""
+    captions = [
+        words
+        for length in range(1, max_words + 1)
+        for words in itertools.product(vocabulary.words, repeat=length)
+        if is_well_formed(words)
+    ]
+    tokens = np.array([vocabulary.encode(c) + [PAD] * (max_words - len(c)) for c in captions])
+    batch = {name: np.repeat(value, len(tokens), axis=0) for name, value in photo.items()}
+    if model.latent_dim:  # Its `call` would take the latents from the posterior.
+        condition, state = model.begin(batch)
+        steps = []
+        for last in tokens.T[:-1]:
+            logits, state = model.step(condition, last, state)
+            steps.append(logits)
+        logits = np.stack(steps, axis=1)
+    else:
+        logits = np.asarray(model(batch | {"tokens": tokens})["logits"])
+    picked = np.take_along_axis(log_softmax(logits), tokens[:, 1:, None], axis=2)[..., 0]
+    real = tokens[:, 1:] != PAD
+    scores = (picked * real).sum(axis=1) / real.sum(axis=1) ** length_penalty
+    return dict(sorted(zip(captions, scores, strict=True), key=lambda item: -item[1]))

@@ -13,7 +13,7 @@ from keras_stylecap.cli.console import FAILED, import_tensorflow_quietly, report
 from keras_stylecap.data.photos import photos_in
 from keras_stylecap.decoding.search_settings import MAX_CAPTIONS, Method
 from keras_stylecap.errors import PhotoError
-from keras_stylecap.preset_config import PresetConfig, find_preset
+from keras_stylecap.preset_config import PresetConfig, find_preset, read_vocabulary
 from keras_stylecap.request import Request
 
 PRINTERS = {"text": printers.print_text, "jsonl": printers.print_jsonl, "coco": printers.print_coco}
@@ -23,14 +23,20 @@ def _search_option(text: str) -> Any:
     return typer.Option(help=text, rich_help_panel="Search (the preset has the defaults)")
 
 
+def _words_option(text: str) -> Any:
+    return typer.Option(help=text, rich_help_panel="Words on demand")
+
+
 @reporting_errors()
 def caption(
     inputs: Annotated[list[str], typer.Argument(metavar="INPUT...", help="Photos and folders.")],
-    model: Annotated[str, typer.Option(help="A preset's name or directory.")] = "senti_attend",
+    model: Annotated[
+        str, typer.Option(help="senti_attend, style_seqcvae or a preset's directory.")
+    ] = "senti_attend",
     style: Annotated[
         list[str] | None,
         typer.Option(
-            help="Repeat it for several. The default model has neutral (the default), positive, "
+            help="Repeat it for several. The shipped models have neutral (the default), positive, "
             "negative, romantic and humorous."
         ),
     ] = None,
@@ -44,8 +50,22 @@ def caption(
         Path | None,
         typer.Option(exists=True, dir_okay=False, help="One word a line. Replaces the default."),
     ] = None,
+    include: Annotated[
+        list[str] | None,
+        _words_option(
+            "A word or phrase that every caption has; 'dog|puppy' is either. Repeatable."
+        ),
+    ] = None,
+    at_least: Annotated[int | None, _words_option("This many --include are enough.")] = None,
+    avoid: Annotated[
+        list[str] | None, _words_option("A word or phrase that no caption has. Repeatable.")
+    ] = None,
+    strength: Annotated[float | None, _search_option("From 0, neutral, to 1, the style.")] = None,
+    diversity: Annotated[
+        float | None, _search_option("The spread of style_seqcvae's latents, 0 to 5.")
+    ] = None,
     method: Annotated[Method | None, _search_option("How captions are searched for.")] = None,
-    seed: Annotated[int | None, _search_option("Makes sampling repeatable.")] = None,
+    seed: Annotated[int | None, _search_option("Makes the result repeatable.")] = None,
     temperature: Annotated[float | None, _search_option("Samples; higher is more varied.")] = None,
     top_p: Annotated[float | None, _search_option("Samples from this much probability.")] = None,
     beam_width: Annotated[int | None, _search_option("Beams kept.")] = None,
@@ -65,8 +85,15 @@ def caption(
         "length_penalty": length_penalty,
         "max_words": max_words,
         "guidance": guidance,
+        "diversity": diversity,
+        "strength": strength,
+        "include": include,
+        "avoid": avoid,
+        "at_least": at_least,
     }
-    Request.of(PresetConfig.load(find_preset(model)), **options)  # Fails before the slow import.
+    folder = find_preset(model)
+    # Wrong usage fails here, before the slow import.
+    Request.of(PresetConfig.load(folder), read_vocabulary(folder), **options)
     import_tensorflow_quietly()
     from keras_stylecap.captioner import Captioner
 

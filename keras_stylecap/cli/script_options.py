@@ -10,3 +10,4 @@ DataFolder = Annotated[
     Path,
     typer.Option("--data", envvar="STYLECAP_DATA", help="Where the config's relative paths start."),
 ]
+RunFolder = Annotated[Path | None, typer.Option("--out", help="Default: runs/<config's name>.")]

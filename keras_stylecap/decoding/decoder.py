@@ -2,39 +2,40 @@
 
 from collections.abc import Callable, Mapping
 from functools import partial
+from typing import Any
 
 import keras
 import numpy as np
 from keras import ops, tree
 
-from keras_stylecap.decoding.beam_search import beam_search
-from keras_stylecap.decoding.guidance import Guided, Stepper
+from keras_stylecap.decoding.constraint_table import START_STATE, ConstraintTable
+from keras_stylecap.decoding.guidance import Stepper
 from keras_stylecap.decoding.prefixes import Decoded
-from keras_stylecap.decoding.sampling import likeliest, nucleus, sample
-from keras_stylecap.decoding.search_settings import Method, SearchSettings
+from keras_stylecap.decoding.search import Plan, search
+from keras_stylecap.decoding.search_settings import SearchSettings
 from keras_stylecap.decoding.word_rules import WordRules
-from keras_stylecap.tensor import Tensor
+
+_NUMBERS = ("length_penalty", "temperature", "top_p", "guidance", "repetition_penalty", "strength")
+# Beams that have yet to include a word need room beside those that have.
+_WIDENING, _LEAST_WIDE = 3, 12
 
 
 class Decoder:
-    """Compiles once for each method, number of rows and `max_words`, with and without guidance.
+    """Compiles once for each `Plan`, with and without constraints.
 
-    Styles, seeds and the other settings are tensors, and compile nothing.
+    Styles, seeds, the constraints' words and the other settings are tensors, and compile nothing.
 
     Args:
-        neutral: The index of the neutral style, without which there is no guidance.
+        neutral: The index of the neutral style, without which there is no guidance or strength.
     """
 
     def __init__(
         self, model: Stepper, rules: WordRules, jit_compile: bool = True, neutral: int | None = None
     ) -> None:
-        self.rules = tree.map_structure(ops.convert_to_tensor, rules)
+        self.rules = _tensors(rules)
         self.neutral = neutral
-        self._search: Callable[..., Decoded] = partial(search, model)
-        if jit_compile and keras.backend.backend() == "tensorflow":
-            import tensorflow as tf
-
-            self._search = tf.function(self._search, jit_compile=True, autograph=False)
+        self.latent_dim: int = getattr(model, "latent_dim", 0)
+        self._search = _compiled(model) if jit_compile else partial(search, model)
 
     def __call__(
         self,
@@ -42,41 +43,75 @@ class Decoder:
         settings: SearchSettings,
         n: int = 1,
         rng: np.random.Generator | None = None,
+        constraints: ConstraintTable | None = None,
     ) -> Decoded:
-        """At least `n` candidates for each photo of `inputs`, or the one greedy caption."""
-        rows = {"greedy": 1, "beam": max(n, settings.beam_width), "sample": n}[settings.method]
-        numbers = {
-            name: np.asarray(getattr(settings, name), "float32")
-            for name in ("length_penalty", "temperature", "top_p", "guidance", "repetition_penalty")
-        }
-        if settings.guidance and self.neutral is not None and any(inputs["style"] != self.neutral):
-            numbers["neutral"] = np.asarray(self.neutral, "int32")
+        """Candidates for each photo of `inputs`.
+
+        There is one for each draw of the latents. With no latent, or no diversity, there are at
+        least `n`, or the one greedy caption.
+        """
+        rng, photos, steps = (
+            np.random.default_rng(rng),
+            len(inputs["style"]),
+            settings.max_words + 1,
+        )
+        plan = self._plan(inputs["style"], settings, n, constraints)
+        numbers = {name: np.asarray(getattr(settings, name), "float32") for name in _NUMBERS}
+        if plan.draws:
+            noise = rng.standard_normal((photos, plan.draws, steps, self.latent_dim), "float32")
+            numbers["noise"] = noise * np.float32(settings.diversity)
         if settings.method == "sample":
-            shape = (len(inputs["style"]) * rows, settings.max_words + 1)
-            numbers["uniforms"] = np.random.default_rng(rng).random(shape, "float32")
-        inputs, numbers = tree.map_structure(ops.convert_to_tensor, (dict(inputs), numbers))
-        found = self._search(inputs, self.rules, numbers, settings.method, rows, settings.max_words)
+            numbers["uniforms"] = rng.random((photos * plan.rows, steps), "float32")
+        rules = self.rules._replace(constraints=_tensors(constraints))
+        found = self._search(_tensors(dict(inputs)), rules, _tensors(numbers), plan)
         return Decoded(*map(ops.convert_to_numpy, found))
 
+    def is_random(self, settings: SearchSettings) -> bool:
+        return settings.method == "sample" or bool(self.latent_dim and settings.diversity)
 
-def search(
-    model: Stepper,
-    inputs: Mapping[str, Tensor],
-    rules: WordRules,
-    numbers: Mapping[str, Tensor],
-    method: Method,
-    rows: int,
-    max_words: int,
-) -> Decoded:
-    """The whole search, from features to tokens, as one function of tensors."""
-    if "neutral" in numbers:
-        model = Guided(model, numbers["neutral"], numbers["guidance"])
-    rules = rules._replace(repetition_penalty=numbers["repetition_penalty"])
-    condition, state = model.begin(inputs, rows)
-    step = partial(model.step, condition)
-    shared = (step, state, inputs["style"], rules, rows, max_words, numbers["length_penalty"])
-    if method == "beam":
-        return beam_search(*shared)
-    if method == "greedy":
-        return sample(*shared, likeliest)
-    return sample(*shared, nucleus(numbers["uniforms"], numbers["temperature"], numbers["top_p"]))
+    def _plan(
+        self, styles: np.ndarray, settings: SearchSettings, n: int, table: ConstraintTable | None
+    ) -> Plan:
+        draws = settings.draws if self.latent_dim and settings.diversity else 0
+        wanted = 1 if draws else n
+        widths = {"greedy": 1, "beam": max(wanted, settings.beam_width), "sample": wanted}
+        width = widths[settings.method]
+        by_distance = table is not None and bool(table.distance[START_STATE])
+        return Plan(
+            method=settings.method,
+            draws=draws,
+            width=max(_WIDENING * width, _LEAST_WIDE) if by_distance else width,
+            max_words=settings.max_words,
+            neutral=self.neutral,
+            guided=bool(
+                settings.guidance and self.neutral is not None and any(styles != self.neutral)
+            ),
+            by_distance=by_distance,
+        )
+
+
+def _tensors(arrays: Any) -> Any:
+    return tree.map_structure(lambda x: x if x is None else ops.convert_to_tensor(x), arrays)
+
+
+def _compiled(model: Stepper) -> Callable[..., Decoded]:
+    backend = keras.backend.backend()
+    if backend == "tensorflow":
+        import tensorflow as tf
+
+        compiled: Callable[..., Decoded]
+        compiled = tf.function(partial(search, model), jit_compile=True, autograph=False)
+        return compiled
+    if backend != "jax":
+        return partial(search, model)
+    import jax
+
+    # The weights are arguments, or JAX would freeze their values into the compiled code.
+    weights = getattr(model, "weights", [])
+
+    @partial(jax.jit, static_argnums=4)
+    def run(values: list[Any], *arguments: Any) -> Decoded:
+        with keras.StatelessScope(list(zip(weights, values, strict=True))):
+            return search(model, *arguments)
+
+    return lambda *arguments: run([weight.value for weight in weights], *arguments)

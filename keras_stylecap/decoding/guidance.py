@@ -21,22 +21,25 @@ class Stepper(Protocol):
 
 
 class Guided:
-    """A `Stepper` whose logits are `styled + strength * (styled - neutral)`."""
+    """A `Stepper` whose logits are `styled + push * (styled - neutral)`.
 
-    def __init__(self, model: Stepper, neutral: Tensor, strength: Tensor) -> None:
+    `neutral` holds the `style_weights` of the neutral style.
+    """
+
+    def __init__(self, model: Stepper, neutral: Tensor, push: Tensor) -> None:
         self.model = model
         self.neutral = neutral
-        self.strength = strength
+        self.push = push
 
     def begin(self, inputs: Mapping[str, Tensor], samples: int) -> tuple[Any, Any]:
-        plain = {**inputs, "style": ops.zeros_like(inputs["style"]) + self.neutral}
+        plain = {**inputs, "style_weights": ops.zeros_like(inputs["style_weights"]) + self.neutral}
         condition, state = self.model.begin(_joined(dict(inputs), plain), samples)
         return condition, _halves(state)
 
     def step(self, condition: Any, tokens: Tensor, state: Any) -> tuple[Tensor, Any]:
         logits, state = self.model.step(condition, _joined(tokens, tokens), _joined(*state))
         styled, plain = _halves(logits)
-        return styled + self.strength * (styled - plain), _halves(state)
+        return styled + self.push * (styled - plain), _halves(state)
 
 
 def _joined(first: Any, second: Any) -> Any:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from keras import ops
 
+from keras_stylecap.decoding.constraint_table import START_STATE, ConstraintTable
 from keras_stylecap.decoding.word_rules import FORBIDDEN, WordRules
 from keras_stylecap.tensor import Tensor
 from keras_stylecap.text.vocabulary import END, PAD, START
@@ -23,6 +24,7 @@ class Prefixes(NamedTuple):
     tokens: Tensor  # [R, T], without the start token
     last: Tensor  # [R]
     rule_state: Tensor  # [R]
+    constraint_state: Tensor  # [R]
     log_prob: Tensor  # [R]
 
 
@@ -39,17 +41,25 @@ def empty_prefixes(styles: Tensor, samples: int, max_words: int) -> Prefixes:
     rule_state = ops.repeat(ops.cast(styles, "int32"), samples)
     zeros = ops.zeros_like(rule_state)
     tokens = ops.tile(zeros[:, None], (1, max_words)) + PAD
-    return Prefixes(tokens, zeros + START, rule_state, ops.cast(zeros, "float32"))
+    log_prob = ops.cast(zeros, "float32")
+    return Prefixes(tokens, zeros + START, rule_state, zeros + START_STATE, log_prob)
 
 
 def next_log_probs(
     logits: Tensor, prefixes: Prefixes, position: Tensor, rules: WordRules
 ) -> Tensor:
     """The model's log-probabilities [R, V], with IMPOSSIBLE for what may not come next."""
+    is_end = ops.arange(logits.shape[-1]) == END
+    places_left = prefixes.tokens.shape[1] - position
+    unmarked_end = ops.take(rules.lacks_only_marker, prefixes.rule_state)[:, None] & is_end
     allowed = ops.take(rules.next_state, prefixes.rule_state, axis=0) != FORBIDDEN
-    allowed &= (position < prefixes.tokens.shape[1]) | (ops.arange(logits.shape[-1]) == END)
+    allowed |= unmarked_end & (rules.strength < 1)
+    allowed &= (places_left > 0) | is_end
+    if rules.constraints is not None:
+        allowed &= _can_be_kept(rules.constraints, prefixes.constraint_state, places_left, is_end)
     bias = ops.take(rules.bias, ops.take(rules.bias_row, prefixes.rule_state), axis=0)
-    log_probs = ops.log_softmax(ops.cast(logits, "float32") + bias)
+    log_probs = ops.log_softmax(ops.cast(logits, "float32") + rules.strength * bias)
+    log_probs += ops.where(unmarked_end, ops.log(ops.maximum(1 - rules.strength, 1e-9)), 0)
     log_probs -= _repetition_costs(prefixes.tokens, position, rules)
     return ops.where(allowed & is_possible(log_probs), log_probs, IMPOSSIBLE)
 
@@ -59,9 +69,13 @@ def extended(
 ) -> Prefixes:
     """Each row with its word at `position`."""
     here = ops.arange(prefixes.tokens.shape[1]) == position
-    transition = prefixes.rule_state * rules.next_state.shape[1] + words
-    rule_state = ops.maximum(ops.take(ops.reshape(rules.next_state, (-1,)), transition), 0)
-    return Prefixes(ops.where(here, words[:, None], prefixes.tokens), words, rule_state, log_prob)
+    tokens = ops.where(here, words[:, None], prefixes.tokens)
+    rule_state = ops.maximum(_entries(rules.next_state, prefixes.rule_state, words), 0)
+    constraint_state = prefixes.constraint_state
+    if (table := rules.constraints) is not None:
+        columns = ops.take(table.column, words)
+        constraint_state = _entries(table.next_state, constraint_state, columns)
+    return Prefixes(tokens, words, rule_state, constraint_state, log_prob)
 
 
 def trimmed(tokens: Tensor, rules: WordRules) -> Tensor:
@@ -79,6 +93,19 @@ def normalised(log_prob: Tensor, length: Tensor, length_penalty: Tensor) -> Tens
 
 def is_possible(score: Tensor) -> Tensor:
     return score > IMPOSSIBLE / 2
+
+
+def _entries(table: Tensor, rows: Tensor, columns: Tensor) -> Tensor:
+    return ops.take(ops.reshape(table, (-1,)), rows * table.shape[1] + columns)
+
+
+def _can_be_kept(
+    table: ConstraintTable, states: Tensor, places_left: Tensor, is_end: Tensor
+) -> Tensor:
+    """[R, V]: the words that leave room to meet the constraints, and the end once they are met."""
+    in_time = ops.take(table.distance, ops.take(table.next_state, states, axis=0)) < places_left
+    is_met = ops.take(table.distance, states)[:, None] == 0
+    return ops.where(is_end, is_met, ops.take(in_time, table.column, axis=1) & ~table.avoided)
 
 
 def _repetition_costs(tokens: Tensor, position: Tensor, rules: WordRules) -> Tensor:

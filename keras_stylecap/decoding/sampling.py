@@ -33,6 +33,13 @@ def likeliest(log_probs: Tensor, position: Tensor) -> Tensor:
     return ops.argmax(log_probs, axis=-1)
 
 
+def forced(tokens: Tensor) -> Picker:
+    """Picks the words of `tokens` [R, T] and then the end token, to score given captions."""
+    words = ops.pad(tokens, ((0, 0), (0, 1)), constant_values=PAD)
+    words = ops.where(words == PAD, END, words)
+    return lambda log_probs, position: ops.take(words, position, axis=1)
+
+
 def nucleus(uniforms: Tensor, temperature: Tensor, top_p: Tensor) -> Picker:
     """Draws from the fewest likeliest words that hold `top_p` of the probability.
 

@@ -16,7 +16,8 @@ class SearchSettings(Settings):
 
     Args:
         method: Beam search, the likeliest word at each step, or random draws.
-        beam_width: Beams kept. Asking for more captions than this widens the beam.
+        beam_width: Beams kept, for each draw of the latents. Without a latent, asking for more
+            captions than this widens the beam.
         length_penalty: A caption's score is its log-probability over its length to this power.
         temperature: Below 1 sharpens the distribution that `sample` draws from.
         top_p: `sample` draws from the likeliest words that hold this much probability.
@@ -25,6 +26,12 @@ class SearchSettings(Settings):
         repetition_penalty: Taken off a content word's log-probability for each earlier use.
         enforce_style: A caption cannot end without one of its style's markers, and has none of
             its clashes. Turn it off to measure what the model does by itself.
+        strength: 0 is neutral, 1 is the style, and between them is a blend.
+        diversity: The standard deviation of the prior that latents are drawn from.
+        draws: How many latents are drawn and searched at a time.
+        overdraw: Draws, of latents or of samples, for each caption that is asked for.
+        overlap_penalty: Taken off a score, times the share of the caption's word pairs that better
+            captions have used.
     """
 
     method: Method = "beam"
@@ -36,6 +43,11 @@ class SearchSettings(Settings):
     guidance: float = Field(0.0, ge=0, le=3)
     repetition_penalty: float = Field(0.0, ge=0, le=100)
     enforce_style: bool = True
+    strength: float = Field(1.0, ge=0, le=1)
+    diversity: float = Field(1.0, ge=0, le=5)
+    draws: int = Field(10, ge=1, le=20)
+    overdraw: int = Field(1, ge=1, le=10)
+    overlap_penalty: float = Field(0.0, ge=0, le=100)
 
 
 class StyledSearch(Settings):

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from keras_stylecap.decoding.constraint_table import ConstraintTable
 from keras_stylecap.tensor import Tensor
 from keras_stylecap.text import english
 from keras_stylecap.text.ban_list import CHILDREN, PEOPLE, BanList
@@ -23,11 +24,23 @@ class WordRules(NamedTuple):
     next_state: Tensor  # [Q, V], or FORBIDDEN
     bias: Tensor  # [styles + 1, V], added to the logits; the last row is zero
     bias_row: Tensor  # [Q]
+    lacks_only_marker: Tensor  # [Q], true where a caption could end if it had its style's marker
     can_end: Tensor  # [V], false for "a", "with" and their like
     is_content: Tensor  # [V], false for function words
     is_and: Tensor  # [V]
     is_article: Tensor  # [V]
     repetition_penalty: Tensor = 0.0  # [], for each earlier use of a content word
+    strength: Tensor = 1.0  # [], of the style. Below 1, ending without a marker only has a cost
+    constraints: ConstraintTable | None = None
+
+    def allow(self, style: int, ids: Sequence[int]) -> bool:
+        """Whether a caption in `style` may begin with these words."""
+        state = style
+        for word in ids:
+            state = self.next_state[state, word]
+            if state == FORBIDDEN:
+                return False
+        return True
 
 
 class _Word(NamedTuple):
@@ -95,6 +108,7 @@ def compile_rules(
         next_state=np.array(rows, "int32"),
         bias=np.array(bias, "float32"),
         bias_row=np.array([s.style if s.style_owed else len(styles) for s in states], "int32"),
+        lacks_only_marker=np.array([s.can_end and s.style_owed for s in states]),
         can_end=is_word & ~among(english.DANGLING),
         is_content=is_word & ~among(english.FUNCTION_WORDS),
         is_and=among(frozenset(["and"])),

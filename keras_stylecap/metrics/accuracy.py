@@ -20,3 +20,20 @@ def accuracy(captions: Sequence[str], references: Sequence[Sequence[str]]) -> di
     scores["rouge_l"], _ = Rouge().compute_score(truth, results)
     scores["cider"], _ = Cider().compute_score(truth, results)
     return {name: 100 * float(score) for name, score in scores.items()}
+
+
+def cider_of_each(
+    captions: Sequence[Sequence[str]], references: Sequence[Sequence[str]]
+) -> list[list[float]]:
+    """The CIDEr of each of a photo's captions, with each photo counted once in the word weights."""
+    truth = {i: [" ".join(tokenize(text)) for text in texts] for i, texts in enumerate(references)}
+    scores: list[list[float]] = [[] for _ in captions]
+    for rank in range(max(map(len, captions))):
+        results = {
+            i: [" ".join(tokenize("".join(x[rank : rank + 1])))] for i, x in enumerate(captions)
+        }
+        _, each = Cider().compute_score(truth, results)
+        for texts, own, score in zip(captions, scores, each, strict=True):
+            if rank < len(texts):
+                own.append(100 * float(score))
+    return scores

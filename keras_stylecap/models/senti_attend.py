@@ -8,12 +8,19 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import keras
-import numpy as np
 from keras import layers, ops
 
-from keras_stylecap.models.attention import Attention, Memory
+from keras_stylecap.models.attention import Memory
+from keras_stylecap.models.building_blocks import (
+    cross_entropy,
+    dense,
+    embedding,
+    for_samples,
+    lstm_update,
+    rowwise,
+)
+from keras_stylecap.models.caption_model import CaptionModel
 from keras_stylecap.models.senti_attend_settings import SentiAttendSettings
-from keras_stylecap.models.standardizer import Standardizer
 from keras_stylecap.models.unroll import unroll
 from keras_stylecap.tensor import Tensor
 from keras_stylecap.text.vocabulary import PAD
@@ -34,7 +41,7 @@ class State(NamedTuple):
 
 
 @keras.saving.register_keras_serializable(package="keras_stylecap")
-class SentiAttend(keras.Model):
+class SentiAttend(CaptionModel[SentiAttendSettings]):
     """Predicts a caption's next word from a photo's regions and a style.
 
     The input is a dict, and holds the targets too, so `compile` needs no loss:
@@ -59,45 +66,31 @@ class SentiAttend(keras.Model):
         >>> model.fit({"regions": regions, "style": styles, "tokens": tokens})
     """
 
+    title = "Senti-Attend"
+    settings_class = SentiAttendSettings
+
     def __init__(
         self, vocabulary_size: int, num_styles: int, feature_dim: int, **kwargs: Any
     ) -> None:
-        own = {key: kwargs.pop(key) for key in SentiAttendSettings.model_fields if key in kwargs}
-        super().__init__(**kwargs)
-        self.vocabulary_size = vocabulary_size
-        self.num_styles = num_styles
-        self.feature_dim = feature_dim
-        self.settings = SentiAttendSettings.checked(own)
-        self.context_dim = self.settings.region_dim or feature_dim
-        self._build_photo_layers()
+        super().__init__(vocabulary_size, num_styles, feature_dim, **kwargs)
+        self._build_photo_layers("relu")
+        self._build_summary_layers()
         self._build_style_layers()
         self._build_word_layers()
         self.drop = layers.Dropout(self.settings.dropout)
         self.drop_style = layers.Dropout(self.settings.style_dropout)
-        self.drop_word = layers.Dropout(self.settings.word_dropout)
-        # One mask for all regions: neighbours are so alike that separate masks would hide nothing.
-        self.drop_features = layers.SpatialDropout1D(self.settings.feature_dropout)
-        self.drop_values = layers.SpatialDropout1D(self.settings.dropout)
+        self._build_input_dropout()
         terms = ["word_loss", "attention_loss"] + ["sentiment_loss"] * self._has_l2
         self.loss_terms = [keras.metrics.Mean(name=term) for term in terms]
         self.built = True
 
-    def _build_photo_layers(self) -> None:
-        settings, depth, hidden = self.settings, self.feature_dim, self.settings.hidden_dim
-        self.region_scale = _built(Standardizer(name="region_scale"), depth)
-        if settings.region_dim:
-            self.region_layer = _dense("region_layer", depth, self.context_dim, bias=True)
-        self.attention = _built(
-            Attention(settings.attention_dim, "relu", name="attention"), self.context_dim
-        )
+    def _build_summary_layers(self) -> None:
+        settings, hidden = self.settings, self.settings.hidden_dim
         if settings.use_pooled:
-            self.pooled_scale = _built(Standardizer(name="pooled_scale"), depth)
-            self.pooled_layer = _dense("pooled_layer", depth, hidden, bias=True)
-            self.pooled_gates = _dense("pooled_gates", hidden, 4 * hidden)
+            self.pooled_gates = dense("pooled_gates", hidden, 4 * hidden)
             if settings.output != "linear":
-                self.pooled_output = _dense("pooled_output", hidden, settings.word_dim)
-        summary_dim = hidden if settings.use_pooled else self.context_dim
-        self.first_state = _dense("first_state", summary_dim, 2 * hidden, bias=True)
+                self.pooled_output = dense("pooled_output", hidden, settings.word_dim)
+        self.first_state = dense("first_state", self.summary_dim, 2 * hidden, bias=True)
 
     def _build_style_layers(self) -> None:
         settings = self.settings
@@ -108,73 +101,54 @@ class SentiAttend(keras.Model):
         self._has_l2 = settings.variant == "full"
         self.e1 = self.e2 = None
         if self._has_e1:
-            self.e1 = None if one_hot else _embedding("e1", self.num_styles, width)
-            self.style_gates = _dense("style_gates", width, 4 * settings.hidden_dim)
+            self.e1 = None if one_hot else embedding("e1", self.num_styles, width)
+            self.style_gates = dense("style_gates", width, 4 * settings.hidden_dim)
         if self._has_e2:
-            self.e2 = None if one_hot else _embedding("e2", self.num_styles, width)
-            self.style_words = _dense("style_words", width, self.vocabulary_size)
+            self.e2 = None if one_hot else embedding("e2", self.num_styles, width)
+            self.style_words = dense("style_words", width, self.vocabulary_size)
         if self._has_l2:
-            self.style_head = _dense("style_head", settings.hidden_dim, self.num_styles, bias=True)
+            self.style_head = dense("style_head", settings.hidden_dim, self.num_styles, bias=True)
 
     def _build_word_layers(self) -> None:
         settings, hidden, words = self.settings, self.settings.hidden_dim, self.vocabulary_size
-        self.word_embedding = _embedding("word_embedding", words, settings.word_dim)
+        self.word_embedding = embedding("word_embedding", words, settings.word_dim)
         query_dim = settings.attention_dim
         # Gates and the word's share of the attention query, side by side in one product.
         word_terms = 4 * hidden + query_dim * settings.attend_with_word
-        self.word_terms = _dense("word_terms", settings.word_dim, word_terms, bias=True)
-        self.query = _dense("query", hidden, query_dim)
+        self.word_terms = dense("word_terms", settings.word_dim, word_terms, bias=True)
+        self.query = dense("query", hidden, query_dim)
         if settings.gate_context:
-            self.context_gate = _dense("context_gate", hidden, 1, bias=True)
-        self.recurrent_gates = _dense("recurrent_gates", hidden + self.context_dim, 4 * hidden)
+            self.context_gate = dense("context_gate", hidden, 1, bias=True)
+        self.recurrent_gates = dense("recurrent_gates", hidden + self.context_dim, 4 * hidden)
         width = hidden + self.context_dim
         if settings.output != "linear":
-            self.deep_output = _dense("deep_output", width, settings.word_dim, bias=True)
+            self.deep_output = dense("deep_output", width, settings.word_dim, bias=True)
             width = settings.word_dim
         if settings.output != "tied":
-            self.word_head = _dense("word_head", width, words)
+            self.word_head = dense("word_head", width, words)
         self.word_bias = self.add_weight((words,), "zeros", name="word_bias")
-
-    def adapt(self, regions: np.ndarray, pooled: np.ndarray | None = None) -> None:
-        """Learns the features' mean and scale from a sample of photos. Call it before `fit`."""
-        self.region_scale.adapt(regions)
-        if self.settings.use_pooled:
-            self.pooled_scale.adapt(pooled)
 
     def begin(
         self, inputs: Mapping[str, Tensor], samples: int = 1, training: bool = False
     ) -> tuple[Condition, State]:
         """What `step` needs for `samples` captions of each photo, in rows photo by photo."""
         settings = self.settings
-        values = self.region_scale(inputs["regions"])
-        mask = ops.cast(inputs.get("region_mask", ops.ones_like(values[..., 0])), "bool")
-        values = self.drop_features(values, training=training)
-        if settings.region_dim:
-            values = ops.relu(_rowwise(self.region_layer, values))
-        memory = self.attention.remember(values, mask)
-        memory = memory._replace(values=self.drop_values(values, training=training))
-
+        memory, summary = self._read_photo(inputs, training)
         gates: list[Tensor] = []
         output: list[Tensor] = []
         logits: list[Tensor] = []
         if settings.use_pooled:
-            pooled = ops.expand_dims(self.pooled_scale(inputs["pooled"]), 1)
-            pooled = self.drop_features(pooled, training=training)[:, 0]
-            summary = self.drop(ops.gelu(self.pooled_layer(pooled)), training=training)
             gates.append(self.pooled_gates(summary))
             if settings.output != "linear":
                 output.append(self.pooled_output(summary))
-        else:
-            real = ops.expand_dims(ops.cast(mask, values.dtype), -1)
-            summary = ops.sum(values * real, axis=1) / ops.maximum(ops.sum(real, axis=1), 1)
+        style = self._style_weights(inputs)
         if self._has_e1:
-            gates.append(self.style_gates(self._style(self.e1, inputs["style"], training)))
+            gates.append(self.style_gates(self._style(self.e1, style, training)))
         if self._has_e2:
-            logits.append(self.style_words(self._style(self.e2, inputs["style"], training)))
+            logits.append(self.style_words(self._style(self.e2, style, training)))
 
         def rows(*terms: Tensor) -> Tensor:
-            total = sum(terms, ops.zeros_like(summary[:, :1]))
-            return total if samples == 1 else ops.repeat(total, samples, axis=0)
+            return for_samples(sum(terms, ops.zeros_like(summary[:, :1])), samples)
 
         state = State(*ops.split(rows(ops.tanh(self.first_state(summary))), 2, axis=-1))
         return Condition(memory, rows(*gates), rows(*output), rows(*logits)), state
@@ -196,7 +170,7 @@ class SentiAttend(keras.Model):
             return ops.concatenate([state.hidden, context, weights], axis=-1), state
 
         # Only the recurrence is in the loop; the products on either side take all steps at once.
-        steps = unroll(advance, _rowwise(self.word_terms, words), first_state)
+        steps = unroll(advance, rowwise(self.word_terms, words), first_state)
         hidden_dim = self.settings.hidden_dim
         features, attention = ops.split(steps, [hidden_dim + self.context_dim], axis=-1)
         outputs = {
@@ -204,13 +178,13 @@ class SentiAttend(keras.Model):
             "attention": attention,
         }
         if self._has_l2:
-            outputs["style_logits"] = _rowwise(self.style_head, features[..., :hidden_dim])
+            outputs["style_logits"] = rowwise(self.style_head, features[..., :hidden_dim])
         return outputs
 
-    def _style(self, embedding: layers.Embedding | None, style: Tensor, training: bool) -> Tensor:
-        if embedding is None:
-            return ops.one_hot(ops.cast(style, "int32"), self.num_styles)
-        return self.drop_style(embedding(style), training=training)
+    def _style(self, table: layers.Embedding | None, weights: Tensor, training: bool) -> Tensor:
+        if table is None:
+            return weights
+        return self.drop_style(ops.matmul(weights, table.embeddings), training=training)
 
     def _advance(
         self, condition: Condition, word_terms: Tensor, state: State
@@ -224,9 +198,8 @@ class SentiAttend(keras.Model):
         if self.settings.gate_context:
             context *= ops.sigmoid(self.context_gate(state.hidden))
         gates = self.recurrent_gates(ops.concatenate([state.hidden, context], axis=-1))
-        write, new, read, forget = ops.split(gates + word_terms + condition.gates, 4, axis=-1)
-        cell = ops.sigmoid(forget + 1) * state.cell + ops.sigmoid(write) * ops.tanh(new)
-        return State(ops.sigmoid(read) * ops.tanh(cell), cell), context, weights
+        state = State(*lstm_update(gates + word_terms + condition.gates, state.cell))
+        return state, context, weights
 
     def _read_out(
         self, condition: Condition, features: Tensor, words: Tensor, training: bool
@@ -234,12 +207,12 @@ class SentiAttend(keras.Model):
         """Eq. 3: the logits [R, T, V] from states and contexts side by side, [R, T, H + C]."""
         features = self.drop(features, training=training)
         if self.settings.output != "linear":
-            features = _rowwise(self.deep_output, features) + words + condition.output[:, None]
+            features = rowwise(self.deep_output, features) + words + condition.output[:, None]
             features = self.drop(ops.tanh(features), training=training)
         if self.settings.output == "tied":
             logits = ops.tensordot(features, self.word_embedding.embeddings, [[2], [1]])
         else:
-            logits = _rowwise(self.word_head, features)
+            logits = rowwise(self.word_head, features)
         return logits + (self.word_bias + condition.logits)[:, None]
 
     def compute_loss(
@@ -254,13 +227,13 @@ class SentiAttend(keras.Model):
         settings = self.settings
         targets = x["tokens"][:, 1:]
         real = ops.cast(ops.not_equal(targets, PAD), "float32")
-        word = _cross_entropy(y_pred["logits"], targets, settings.label_smoothing)
+        word = cross_entropy(y_pred["logits"], targets, settings.label_smoothing)
         attended = ops.sum(y_pred["attention"] * real[..., None], axis=1)
         regions = ops.cast(x.get("region_mask", 1), "float32")
         terms = [ops.sum(word * real, axis=1), ops.sum(regions * (1 - attended) ** 2, axis=1)]
         if self._has_l2:
             styles = ops.zeros_like(targets) + ops.cast(x["style"], targets.dtype)[:, None]
-            missed = _cross_entropy(y_pred["style_logits"], styles, 0.0)
+            missed = cross_entropy(y_pred["style_logits"], styles, 0.0)
             terms.append(ops.sum(missed * real, axis=1) / ops.maximum(ops.sum(real, axis=1), 1))
         if sample_weight is not None:
             terms = [term * ops.cast(sample_weight, "float32") for term in terms]
@@ -268,39 +241,3 @@ class SentiAttend(keras.Model):
             tracker.update_state(term)
         weights = (1.0, settings.attention_loss_weight, settings.sentiment_loss_weight)
         return sum(weight * ops.mean(term) for weight, term in zip(weights, terms, strict=False))
-
-    def get_config(self) -> dict[str, Any]:
-        return {
-            **super().get_config(),
-            "vocabulary_size": self.vocabulary_size,
-            "num_styles": self.num_styles,
-            "feature_dim": self.feature_dim,
-            **self.settings.model_dump(),
-        }
-
-
-def _built(layer: layers.Layer, width: int) -> layers.Layer:
-    layer.build((None, width))
-    return layer
-
-
-def _dense(name: str, inputs: int, outputs: int, bias: bool = False) -> layers.Dense:
-    return _built(layers.Dense(outputs, use_bias=bias, name=name), inputs)
-
-
-def _embedding(name: str, count: int, width: int) -> layers.Embedding:
-    initializer = keras.initializers.RandomUniform(-0.1, 0.1)
-    return _built(layers.Embedding(count, width, initializer, name=name), 1)
-
-
-def _rowwise(dense: layers.Dense, x: Tensor) -> Tensor:
-    """A dense layer on [B, N, ...] as one flat product, whose gradient is far cheaper."""
-    y = ops.tensordot(x, dense.kernel, 1)
-    return y + dense.bias if dense.use_bias else y
-
-
-def _cross_entropy(logits: Tensor, targets: Tensor, smoothing: float) -> Tensor:
-    wanted = ops.one_hot(ops.cast(targets, "int32"), logits.shape[-1])
-    return keras.losses.categorical_crossentropy(
-        wanted, ops.cast(logits, "float32"), from_logits=True, label_smoothing=smoothing
-    )

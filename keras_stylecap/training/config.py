@@ -1,7 +1,7 @@
 """The YAML config of a training run. docs/training.md describes each key."""
 
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
@@ -9,7 +9,7 @@ from keras_stylecap.data.sentiment_augmentation import AugmentationSettings
 from keras_stylecap.data.source import Source, StyleName
 from keras_stylecap.decoding.search_settings import StyledSearch
 from keras_stylecap.encoders.encoder_spec import EncoderSpec
-from keras_stylecap.models.senti_attend_settings import Rate, SentiAttendSettings
+from keras_stylecap.models.model_settings import Rate
 from keras_stylecap.settings import Settings
 
 
@@ -47,7 +47,7 @@ class TrainingConfig(StyledSearch):
     encoder: EncoderSpec = EncoderSpec()
     grid_size: PositiveInt | None = None
     augmentation: AugmentationSettings | None = None
-    model: SentiAttendSettings = SentiAttendSettings()
+    model: dict[str, Any] = Field(default_factory=dict)  # Checked by the fit script's model.
     fit: FitSettings = FitSettings()
     machine: MachineSettings = MachineSettings()
 

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from statistics import fmean
+from typing import Any
 
 import keras
 import tensorflow as tf
@@ -16,7 +17,7 @@ import yaml
 from keras_stylecap.data.photos import load_photo
 from keras_stylecap.errors import DataError, StylecapError, UsageError
 from keras_stylecap.files import write_whole
-from keras_stylecap.models.senti_attend import SentiAttend
+from keras_stylecap.models.caption_model import CaptionModel
 from keras_stylecap.preset import Preset
 from keras_stylecap.preset_config import PresetConfig
 from keras_stylecap.training.caption_sheet import caption_sheet
@@ -26,6 +27,7 @@ from keras_stylecap.training.corpus import Corpus
 from keras_stylecap.training.validation import Validator
 
 SAMPLE_PHOTOS = 8
+DIVERSITY_PHOTOS = 50
 
 
 class Run:
@@ -49,7 +51,7 @@ class Run:
             lines = (json.dumps(record._asdict(), default=str) for record in self.corpus.augmented)
             write_whole(folder / "augmented.jsonl", "".join(f"{x}\n" for x in lines).encode())
 
-    def start(self, model: SentiAttend) -> int:
+    def start(self, model: CaptionModel[Any]) -> int:
         """Readies a compiled model, and returns the epoch to start from."""
         if self.checkpoint.exists():
             restore_checkpoint(self.checkpoint, model)
@@ -61,7 +63,7 @@ class Run:
             write_checkpoint(self.checkpoint, model, self.progress)
         return self.progress.epochs_done
 
-    def callbacks(self, model: SentiAttend) -> list[keras.callbacks.Callback]:
+    def callbacks(self, model: CaptionModel[Any]) -> list[keras.callbacks.Callback]:
         averaging = self.config.fit.average_momentum is not None
         return [
             *([keras.callbacks.SwapEMAWeights()] if averaging else []),
@@ -73,11 +75,12 @@ class Run:
 class _EpochEnd(keras.callbacks.Callback):
     """Scores the validation captions, keeps the best preset, and writes the checkpoint."""
 
-    def __init__(self, run: Run, model: SentiAttend) -> None:
+    def __init__(self, run: Run, model: CaptionModel[Any]) -> None:
         super().__init__()
         self.run = run
         config, corpus = run.config, run.corpus
         preset_config = PresetConfig(
+            model_class=type(model).__name__,
             model={"feature_dim": model.feature_dim, **model.settings.model_dump()},
             encoder=corpus.encoder,
             grid_size=config.grid_size,
@@ -109,7 +112,10 @@ class _EpochEnd(keras.callbacks.Callback):
             logs["val_cider"] = score = fmean(scores.values())
             if len(scores) > 1:
                 logs.update({f"val_cider_{style}": value for style, value in scores.items()})
-            self._show_samples(epoch)
+            photos = list(dict.fromkeys(record.photo for record in run.corpus.validation))
+            if self.model.latent_dim:
+                logs["val_distinct"] = self.validator.distinct_draws(photos[:DIVERSITY_PHOTOS])
+            self._show_samples(photos[:SAMPLE_PHOTOS], epoch)
             if best is None or score > best:
                 best = score
                 self.preset.save(run.folder / "best", self._card(epoch, score))
@@ -127,9 +133,8 @@ class _EpochEnd(keras.callbacks.Callback):
         yield
         swap.on_test_end()
 
-    def _show_samples(self, epoch: int) -> None:
+    def _show_samples(self, photos: list[Path], epoch: int) -> None:
         corpus = self.run.corpus
-        photos = list(dict.fromkeys(record.photo for record in corpus.validation))[:SAMPLE_PHOTOS]
         captions = {style: self.validator.captions(photos, style) for style in corpus.styles}
         with self.writer.as_default():
             for index, photo in enumerate(photos):
@@ -141,7 +146,7 @@ class _EpochEnd(keras.callbacks.Callback):
     def _card(self, epoch: int, score: float) -> str:
         corpus = self.run.corpus
         return (
-            f"# Senti-Attend\n\nStyles: {', '.join(corpus.styles)}. Trained on "
+            f"# {self.model.title}\n\nStyles: {', '.join(corpus.styles)}. Trained on "
             f"{len(corpus.written):,} given and {len(corpus.augmented):,} model-labelled captions. "
             f"Validation CIDEr: {score:.1f}, after epoch {epoch + 1}.\n\n"
             f"## Settings\n\n{self.settings}"

@@ -3,15 +3,19 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from keras_stylecap.data.batches import PhotoInputs
 from keras_stylecap.data.record import Record
+from keras_stylecap.decoding.selection import Words
 from keras_stylecap.metrics.accuracy import accuracy
+from keras_stylecap.metrics.diversity import distinct_share
 from keras_stylecap.preset import Preset
 from keras_stylecap.text.ban_list import BanList
 from keras_stylecap.text.tokens import detokenize
+from keras_stylecap.writer import Writer, best_texts
 
 BATCH_SIZE = 25
 
@@ -23,30 +27,42 @@ class Validator:
         self.preset = preset
         self.entries = entries
         self.photo_inputs = inputs
-        self.decoder = preset.decoder(BanList.load())
+        self.writer = Writer(preset, BanList.load())
 
-    def captions(self, photos: Sequence[Path], style: str) -> list[str]:
-        """The best caption of each photo."""
-        config, texts = self.preset.config, []
-        styles = np.full(BATCH_SIZE, config.style_index(style), "int32")
-        for start in range(0, len(photos), BATCH_SIZE):
+    def captions(self, photos: Sequence[Path], style: str, **changes: Any) -> list[str]:
+        """The best caption of each photo, with `changes` to the style's search settings."""
+        pools = self.candidates(photos, style, 1, **changes)
+        return [next(iter(best_texts(pool, 1, 0)), "") for pool in pools]
+
+    def candidates(
+        self, photos: Sequence[Path], style: str, n: int, **changes: Any
+    ) -> list[list[tuple[Words, float]]]:
+        """What each photo's `n` captions would be picked from."""
+        config, pools = self.preset.config, []
+        search = config.search_for(style).changed(**changes)
+        # A batch draws until its last photo has enough, and draws fill a processor anyway.
+        size = 2 if self.writer.decoder.is_random(search) else BATCH_SIZE
+        for start in range(0, len(photos), size):
             # The last batch wraps round, so that one compiled shape serves all.
-            batch = (photos[i % len(photos)] for i in range(start, start + BATCH_SIZE))
+            batch = (photos[i % len(photos)] for i in range(start, start + size))
             inputs = self.photo_inputs(self.entries[photo] for photo in batch)
-            found = self.decoder(
-                inputs | {"style": styles},
-                config.search_for(style),
-                rng=np.random.default_rng(start),
-            )
-            texts += [detokenize(self.preset.vocabulary.decode(row[0])) for row in found.tokens]
-        return texts[: len(photos)]
+            rng = np.random.default_rng(start)
+            pools += self.writer.candidates(inputs, config.style_index(style), search, n, rng)
+        return pools[: len(photos)]
+
+    def distinct_draws(self, photos: Sequence[Path]) -> float:
+        """The share of different captions in one round of draws. It shows a dead latent."""
+        style = self.preset.config.default_style
+        pools = self.candidates(photos, style, 1, overdraw=1)
+        drawn = [[detokenize(words) for words, _ in pool] for pool in pools]
+        return distinct_share(drawn, self.preset.config.search_for(style).draws)
 
     def cider(self, records: Sequence[Record]) -> dict[str, float]:
-        """The CIDEr of each style that `records` has references for."""
+        """The CIDEr of each style that `records` has references for, at the prior's mean."""
         scores = {}
         for style in dict.fromkeys(record.style for record in records):
             references = references_by_photo([r for r in records if r.style == style])
-            captions = self.captions(list(references), style)
+            captions = self.captions(list(references), style, diversity=0)
             scores[style] = accuracy(captions, list(references.values()))["cider"]
         return scores
 

@@ -1,0 +1,95 @@
+"""What both captioners share: their arguments, and how they read a photo.
+
+B photos, K regions, D feature width.
+"""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar, Generic, TypeVar
+
+import keras
+import numpy as np
+from keras import layers, ops
+
+from keras_stylecap.models.attention import Attention, Memory
+from keras_stylecap.models.building_blocks import built, dense, rowwise
+from keras_stylecap.models.model_settings import ModelSettings
+from keras_stylecap.models.standardizer import Standardizer
+from keras_stylecap.tensor import Tensor
+
+SettingsT = TypeVar("SettingsT", bound=ModelSettings)
+
+
+class CaptionModel(keras.Model, Generic[SettingsT]):
+    """Checkpoints store variables by position, so the order in which layers are made is fixed."""
+
+    title: ClassVar[str]
+    settings_class: type[SettingsT]
+    latent_dim = 0
+
+    def __init__(
+        self, vocabulary_size: int, num_styles: int, feature_dim: int, **kwargs: Any
+    ) -> None:
+        own = {key: kwargs.pop(key) for key in self.settings_class.model_fields if key in kwargs}
+        super().__init__(**kwargs)
+        self.vocabulary_size = vocabulary_size
+        self.num_styles = num_styles
+        self.feature_dim = feature_dim
+        self.settings = self.settings_class.checked(own)
+        self.context_dim = self.settings.region_dim or feature_dim
+        self.summary_dim = (
+            self.settings.hidden_dim if self.settings.use_pooled else self.context_dim
+        )
+
+    def _build_photo_layers(self, attention_activation: str) -> None:
+        settings, depth = self.settings, self.feature_dim
+        self.region_scale = built(Standardizer(name="region_scale"), depth)
+        if settings.region_dim:
+            self.region_layer = dense("region_layer", depth, self.context_dim, bias=True)
+        attention = Attention(settings.attention_dim, attention_activation, name="attention")
+        self.attention = built(attention, self.context_dim)
+        if settings.use_pooled:
+            self.pooled_scale = built(Standardizer(name="pooled_scale"), depth)
+            self.pooled_layer = dense("pooled_layer", depth, self.summary_dim, bias=True)
+
+    def _build_input_dropout(self) -> None:
+        self.drop_word = layers.Dropout(self.settings.word_dropout)
+        # One mask for all regions: neighbours are so alike that separate masks would hide nothing.
+        self.drop_features = layers.SpatialDropout1D(self.settings.feature_dropout)
+        self.drop_values = layers.SpatialDropout1D(self.settings.dropout)
+
+    def adapt(self, regions: np.ndarray, pooled: np.ndarray | None = None) -> None:
+        """Learns the features' mean and scale from a sample of photos. Call it before `fit`."""
+        self.region_scale.adapt(regions)
+        if self.settings.use_pooled:
+            self.pooled_scale.adapt(pooled)
+
+    def _read_photo(self, inputs: Mapping[str, Tensor], training: bool) -> tuple[Memory, Tensor]:
+        """The regions to attend to, and one vector for the whole photo."""
+        values = self.region_scale(inputs["regions"])
+        mask = ops.cast(inputs.get("region_mask", ops.ones_like(values[..., 0])), "bool")
+        values = self.drop_features(values, training=training)
+        if self.settings.region_dim:
+            values = ops.relu(rowwise(self.region_layer, values))
+        memory = self.attention.remember(values, mask)
+        memory = memory._replace(values=self.drop_values(values, training=training))
+        if self.settings.use_pooled:
+            pooled = ops.expand_dims(self.pooled_scale(inputs["pooled"]), 1)
+            pooled = self.drop_features(pooled, training=training)[:, 0]
+            return memory, self.drop(ops.gelu(self.pooled_layer(pooled)), training=training)
+        real = ops.expand_dims(ops.cast(mask, values.dtype), -1)
+        return memory, ops.sum(values * real, axis=1) / ops.maximum(ops.sum(real, axis=1), 1)
+
+    def _style_weights(self, inputs: Mapping[str, Tensor]) -> Tensor:
+        """[B, styles]. A search gives `style_weights` to ask for a blend of styles."""
+        if "style_weights" in inputs:
+            return inputs["style_weights"]
+        return ops.one_hot(ops.cast(inputs["style"], "int32"), self.num_styles)
+
+    def get_config(self) -> dict[str, Any]:
+        return {
+            **super().get_config(),
+            "vocabulary_size": self.vocabulary_size,
+            "num_styles": self.num_styles,
+            "feature_dim": self.feature_dim,
+            **self.settings.model_dump(),
+        }

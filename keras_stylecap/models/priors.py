@@ -1,0 +1,70 @@
+"""Priors over Style-SeqCVAE's latents. Each is a unit Gaussian, and differs only in its mean.
+
+B photos, S captions of each, R = B * S rows, K regions, Z latent width.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import keras
+import numpy as np
+from keras import ops
+
+from keras_stylecap.errors import UsageError
+from keras_stylecap.models.building_blocks import for_samples
+from keras_stylecap.models.style_seqcvae_settings import SENTIMENT_CLUSTERS, StyleSeqCVAESettings
+from keras_stylecap.tensor import Tensor
+
+
+class Prior(keras.layers.Layer):
+    """The standard normal, and the base of the other priors."""
+
+    def __init__(self, latent_dim: int, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.latent_dim = latent_dim
+        self.built = True
+
+    def prepare(self, inputs: Mapping[str, Tensor], samples: int) -> Tensor:
+        """What `mean` needs, taken once outside the loop. `inputs` has `style_weights`."""
+        zeros = ops.tile(ops.zeros_like(inputs["style_weights"][:, :1]), (1, self.latent_dim))
+        return for_samples(zeros, samples)
+
+    def mean(self, prepared: Tensor, attention: Tensor) -> Tensor:
+        """The mean [R, Z] at a step whose attention weights are [R, K]."""
+        return prepared
+
+
+class SentimentPrior(Prior):
+    """One mean for each style: its cluster's value on every axis, or learned where that is None."""
+
+    def __init__(self, latent_dim: int, clusters: Sequence[float | None], **kwargs: Any) -> None:
+        super().__init__(latent_dim, **kwargs)
+        self.is_learned = np.array([[cluster is None] for cluster in clusters], "float32")
+        self.fixed = np.array([[cluster or 0] for cluster in clusters], "float32")
+        self.learned = self.add_weight(
+            (len(clusters), latent_dim), keras.initializers.RandomNormal(stddev=0.5), name="learned"
+        )
+
+    def prepare(self, inputs: Mapping[str, Tensor], samples: int) -> Tensor:
+        means = self.learned * self.is_learned + self.fixed
+        return for_samples(ops.matmul(inputs["style_weights"], means), samples)
+
+
+def build_prior(settings: StyleSeqCVAESettings, num_styles: int) -> Prior:
+    if settings.prior == "standard":
+        return Prior(settings.latent_dim, name="prior")
+    clusters = (
+        settings.clusters or [*SENTIMENT_CLUSTERS.values(), *[None] * num_styles][:num_styles]
+    )
+    if len(clusters) != num_styles:
+        raise UsageError(f"clusters has {len(clusters)} values for {num_styles} styles.")
+    return SentimentPrior(settings.latent_dim, clusters, name="prior")
+
+
+def gaussian_kl(mean: Tensor, log_variance: Tensor, prior_mean: Tensor) -> Tensor:
+    """Eq. 4 for a prior of unit variance, summed over the last axis."""
+    mean, log_variance, prior_mean = (
+        ops.cast(x, "float32") for x in (mean, log_variance, prior_mean)
+    )
+    terms = ops.exp(log_variance) + ops.square(mean - prior_mean) - 1 - log_variance
+    return ops.sum(terms, axis=-1) / 2

@@ -1,0 +1,47 @@
+"""The architecture and loss of Style-SeqCVAE."""
+
+from collections.abc import Sequence
+from typing import Literal, Self
+
+from pydantic import NonNegativeFloat, PositiveInt
+
+from keras_stylecap.models.model_settings import ModelSettings, Rate
+
+SENTIMENT_CLUSTERS = {"neutral": 0.0, "positive": 0.5, "negative": -0.5}
+
+
+class StyleSeqCVAESettings(ModelSettings):
+    """`ModelSettings`, and these. The defaults are the authors' model.
+
+    Args:
+        latent_dim: Width of the latent at each step.
+        encoder_dim: Width of the encoder LSTM. The default is `hidden_dim`.
+        prior: `sentiment` has a mean for each style. `standard` has mean 0, and ignores the style.
+        clusters: Where `sentiment` puts each style, on every axis; `None` is a learned mean. The
+            default is 0, 0.5 and -0.5 for neutral, positive and negative: in a training run by
+            name, and otherwise as the first three styles.
+        posterior: What the encoder sees of the caption. `past` is the authors': only the words
+            before the latent. `next_word` adds the word to come, and `future` an LSTM's backward
+            reading of all the words to come.
+        kl_weight: Weight of Eq. 4.
+        free_nats: A batch's KL costs nothing up to this much for each word.
+        latent_dropout: Share of training captions whose latents are the prior's mean, so that the
+            model at that mean is a good judge of any caption.
+        deep_output: The output layer also sees the photo, the last word and the latent.
+    """
+
+    hidden_dim: PositiveInt = 900
+    word_dim: PositiveInt = 600
+    attention_dim: PositiveInt = 768
+    latent_dim: PositiveInt = 150
+    encoder_dim: PositiveInt | None = None
+    prior: Literal["sentiment", "standard"] = "sentiment"
+    clusters: tuple[float | None, ...] | None = None
+    posterior: Literal["past", "next_word", "future"] = "past"
+    kl_weight: NonNegativeFloat = 1 / 750
+    free_nats: NonNegativeFloat = 0.0
+    latent_dropout: Rate = 0.0
+    deep_output: bool = False
+
+    def for_styles(self, names: Sequence[str]) -> Self:
+        return self.changed(clusters=self.clusters or [*map(SENTIMENT_CLUSTERS.get, names)])

@@ -1,0 +1,41 @@
+"""Trains either captioner from a config, with Keras's `fit`."""
+
+from pathlib import Path
+from typing import Any
+
+import keras
+
+from keras_stylecap.models.caption_model import CaptionModel
+from keras_stylecap.training.config import TrainingConfig
+from keras_stylecap.training.optimizer import build_optimizer
+from keras_stylecap.training.run import Run
+
+
+def fit(
+    model_class: type[CaptionModel[Any]], config_file: Path, data: Path, out: Path | None
+) -> str:
+    """Starts or resumes a run, and says where its best model is."""
+    config = TrainingConfig.from_yaml(config_file)
+    settings = model_class.settings_class.checked(config.model, f"`model` in {config_file}")
+    config = config.changed(model=settings.model_dump())
+    run = Run(config, data, out or Path("runs") / config_file.stem)
+    corpus, batches = run.corpus, run.corpus.training_batches()
+
+    keras.utils.set_random_seed(config.fit.seed)
+    own = settings.for_styles(list(corpus.styles)).model_dump()
+    model = model_class(len(corpus.vocabulary), len(corpus.styles), corpus.feature_dim, **own)
+    model.compile(
+        build_optimizer(config.fit, batches.steps_per_epoch), jit_compile=config.machine.jit_compile
+    )
+    epochs = range(run.start(model), config.fit.epochs)
+    if epochs:
+        model.fit(
+            batches.dataset(epochs),
+            validation_data=corpus.validation_batches().dataset(range(1)),
+            initial_epoch=epochs.start,
+            epochs=epochs.stop,
+            steps_per_epoch=batches.steps_per_epoch,
+            shuffle=False,
+            callbacks=run.callbacks(model),
+        )
+    return f"Best validation CIDEr {run.progress.best_score:.1f}: {run.folder / 'best'}"
