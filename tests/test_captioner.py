@@ -20,6 +20,11 @@ def captioner():
     return Captioner.from_preset("senti_attend")
 
 
+@pytest.fixture(scope="module")
+def varied():
+    return Captioner.from_preset("style_seqcvae")
+
+
 @pytest.mark.parametrize(
     ("number", "nouns"),
     [(285, "bear"), (776, "teddy stuffed"), (1503, "laptop computer"), (1584, "bus")],
@@ -27,6 +32,41 @@ def captioner():
 def test_the_preset_names_what_is_in_a_real_photo(captioner, data, number, nouns):
     for caption in captioner.generate(data / f"photos/{number:012}.jpg", captioner.styles):
         assert set(caption.text.split()) & set(nouns.split()), caption
+
+
+def test_style_seqcvae_gives_ten_different_true_captions(varied, data):
+    captions = varied.generate(data / "photos/000000000285.jpg", "positive", n=10, seed=0)
+    assert len({caption.text for caption in captions}) == 10
+    assert sum("bear" in caption.text for caption in captions) >= 8
+
+
+def test_a_seed_repeats_the_latents_and_strength_zero_is_neutral(varied, temple):
+    def texts(style=None, **options):
+        captions = varied.generate(temple, style, n=5, **options)
+        assert captions == sorted(captions, key=lambda caption: -caption.score)
+        return [caption.text for caption in captions]
+
+    first = texts(seed=1)
+    assert len(set(first)) == 5
+    assert texts(seed=1) == first == texts("negative", strength=0, seed=1)
+    assert texts(seed=2) != first != texts(seed=1, diversity=2)
+    assert texts("negative", seed=1) != first
+
+
+@pytest.mark.parametrize("model", ["captioner", "varied"])
+def test_every_caption_keeps_the_constraints(request, model, temple):
+    asked = {"include": ["Tall Building", "lake|river", "pizza"], "at_least": 2, "avoid": "the"}
+    captions = request.getfixturevalue(model).generate(temple, n=3, seed=0, **asked)
+    assert len(captions) == 3
+    for text in (f" {caption.text} " for caption in captions):
+        found = [" tall building " in text, " lake " in text or " river " in text, "pizza" in text]
+        assert sum(found) >= 2
+        assert " the " not in text
+
+
+def test_a_photo_with_no_caption_under_the_constraints_fails(captioner, temple):
+    with pytest.raises(PhotoError, match=r"china\.jpg that keeps the constraints"):
+        captioner.generate(temple, include="dog dog")
 
 
 def test_five_styles_give_five_captions_with_the_right_adjectives(captioner, temple):
@@ -84,6 +124,12 @@ def test_an_unreadable_photo_is_named_and_the_rest_are_captioned(captioner, temp
         ({"temperature": float("nan")}, "temperature"),
         ({"method": "greedy", "n": 2}, "one caption"),
         ({"method": "beam", "top_p": 0.5}, "top_p"),
+        ({"diversity": 1}, "style_seqcvae"),
+        ({"strength": 1.5}, "strength"),
+        ({"include": "dog", "temperature": 1}, "include goes with method beam"),
+        ({"include": ["red shirt", "green grass"], "max_words": 3}, "needs 4 words"),
+        ({"include": "happy", "style": "negative"}, "No negative caption can have 'happy'"),
+        ({"include": ["boy", "lover"]}, "keep all these constraints"),
     ],
 )
 def test_bad_options_are_refused_before_any_photo_is_read(captioner, options, message):

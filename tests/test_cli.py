@@ -23,6 +23,8 @@ def stylecap(*arguments, cwd=None, python_options=()):
         (["caption", "a.jpg", "--style", "wry"], 2, "humorous"),
         (["caption", "a.jpg", "--model", "nonesuch"], 2, "senti_attend"),
         (["caption", "a.jpg", "-n", "1000000"], 2, "100"),
+        (["caption", "a.jpg", "--include", "Frisbe"], 2, "Near words: frisbee"),
+        (["caption", "a.jpg", "--include", "dog", "--avoid", "DOG"], 2, "to be avoided"),
         (["caption", "a.jpg", "--format", "xml"], 2, "jsonl"),
     ],
 )
@@ -43,6 +45,8 @@ def test_json_lines_keep_the_order_and_go_on_past_a_bad_file(tmp_path, temple, m
     shutil.copy(temple, tmp_path / "trip/caf\u00e9 1.JPG")
     (tmp_path / "bad.jpg").write_text("no photo")
     options = ["--style", "negative", "--style", "neutral", "-n", "2", "--format", "jsonl"]
+    options += ["--model", "style_seqcvae", "--include", "lake", "--diversity", "1"]
+    options += ["--strength", "0.9", "--seed", "0"]
     result = stylecap("caption", "./bad.jpg", "trip", *options, cwd=tmp_path)
     bad, good = map(json.loads, result.stdout.splitlines())
     assert result.returncode == 1
@@ -51,6 +55,7 @@ def test_json_lines_keep_the_order_and_go_on_past_a_bad_file(tmp_path, temple, m
     assert result.stderr == f"Error: {bad['error']}\n"  # And no noise from TensorFlow.
     assert good["file"] == "trip/caf\u00e9 1.JPG"
     assert [c["style"] for c in good["captions"]] == ["negative"] * 2 + ["neutral"] * 2
+    assert all("lake" in caption["text"].split() for caption in good["captions"])
     assert set(good["captions"][0]) == {"text", "style", "score"}
 
 

@@ -33,6 +33,7 @@ def test_the_wheel_holds_the_preset_and_the_word_lists(tmp_path):
         for path in ROOT.glob("keras_stylecap/**/*.*")
         if path.suffix != ".pyc"
     }
-    assert "keras_stylecap/presets/senti_attend/weights.safetensors" in expected
+    for preset in ("senti_attend", "style_seqcvae"):
+        assert f"keras_stylecap/presets/{preset}/weights.safetensors" in expected
     with zipfile.ZipFile(wheel) as archive:
         assert expected <= set(archive.namelist())

@@ -139,6 +139,15 @@ def test_sampling_draws_from_the_tempered_nucleus(temperature, top_p, expected):
     np.testing.assert_array_equal(shares == 0, np.array(expected) == 0)
 
 
+@pytest.mark.parametrize("top_p", [0.2, 0.9])
+def test_a_nucleus_of_hundreds_of_words_is_sampled_whole(top_p):
+    first = {f"w{rank}": 1 - rank / 1e5 for rank in range(600)}
+    table = {"<start>": first} | {word: {"<end>": 1} for word in first}
+    settings = {"method": "sample", "temperature": 1, "top_p": top_p, "max_words": 1}
+    texts, _ = run(" ".join(first), table, 2000, **settings)
+    assert max(int(text[1:]) for text in texts) == pytest.approx(600 * top_p, abs=3)
+
+
 @pytest.mark.parametrize("method", ["beam", "greedy", "sample"])
 def test_when_nothing_ends_the_best_unfinished_caption_is_cut_at_a_whole_word(method):
     def endless(vocabulary):

@@ -91,9 +91,9 @@ def test_a_tiny_model_overfits_a_few_photos_and_logs_it(project):
 
 
 def test_a_tiny_style_seqcvae_overfits_and_logs_its_latent(project):
-    config = settings(project, epochs=7)
+    config = settings(project, epochs=4, learning_rate=0.007)
     assert "style_dim" in script("train_style_seqcvae.py", project, config).stderr
-    config["model"] = {"hidden_dim": 32, "word_dim": 16, "attention_dim": 8, "latent_dim": 4}
+    config["model"] = {"hidden_dim": 32, "word_dim": 64, "attention_dim": 8, "latent_dim": 8}
     config["model"] |= {"posterior": "next_word", "kl_weight": 1, "deep_output": True}
     config["search"]["draws"] = 2
     result = script("train_style_seqcvae.py", project, config, "--out", project / "run")
@@ -105,7 +105,7 @@ def test_a_tiny_style_seqcvae_overfits_and_logs_its_latent(project):
         assert [caption.text for caption in captions] == [text, f"{text} ahoy"]
     assert {"epoch_kl_per_word", "epoch_kl_loss"} <= tags(project, "train")
     assert {"epoch_distinct", "epoch_cider"} <= tags(project, "validation")
-    assert "began with other settings" in train(project, epochs=7).stderr
+    assert "began with other settings" in train(project).stderr
 
 
 def test_a_resumed_run_equals_an_unbroken_one_and_keeps_the_best_model(project, monkeypatch):

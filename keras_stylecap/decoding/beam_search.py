@@ -24,6 +24,8 @@ from keras_stylecap.decoding.word_rules import WordRules
 from keras_stylecap.tensor import Tensor
 from keras_stylecap.text.vocabulary import END, PAD
 
+_FREE_WORDS = 3  # A beam that would lose even if this many words cost nothing is given up.
+
 
 def beam_search(
     step: StepFunction,
@@ -34,11 +36,13 @@ def beam_search(
     max_words: int,
     length_penalty: Tensor,
     by_distance: bool = False,
+    best_only: bool = False,
 ) -> Decoded:
     """The `width` best captions of each search, best first. `state` has `width` rows a search.
 
     A search none of whose captions ended gets its unfinished ones. `by_distance` shares the beams
-    out by how far they are from including what `rules.constraints` wants.
+    out by how far they are from including what `rules.constraints` wants. `best_only` stops
+    as soon as the best caption is unlikely to be beaten.
     """
     searches = ops.shape(styles)[0]
     first_row = ops.arange(searches, dtype="int32")[:, None] * width
@@ -48,10 +52,11 @@ def beam_search(
         return ops.reshape(rows, (searches, width, *rows.shape[1:]))
 
     def could_improve(position: Tensor, alive: Prefixes, scores: Tensor, *_: Any) -> Tensor:
-        # A log-probability only falls, so its best possible score is at the greatest length.
         likeliest = ops.max(by_search(alive.log_prob), axis=1)
-        bound = normalised(likeliest, max_words + 1, length_penalty)
-        return (position <= max_words) & ops.any(bound > scores[:, -1])
+        # A log-probability only falls, so its best possible score is at the greatest length.
+        length = position + _FREE_WORDS if best_only else max_words + 1
+        bound = normalised(likeliest, length, length_penalty)
+        return (position <= max_words) & ops.any(bound > scores[:, 0 if best_only else -1])
 
     def grow(position: Tensor, alive: Prefixes, scores: Tensor, done: Tensor, state: Any) -> Any:
         logits, state = step(alive.last, state)

@@ -17,7 +17,7 @@ from keras_stylecap.decoding.word_rules import WordRules
 
 _NUMBERS = ("length_penalty", "temperature", "top_p", "guidance", "repetition_penalty", "strength")
 # Beams that have yet to include a word need room beside those that have.
-_WIDENING, _LEAST_WIDE = 3, 12
+_WIDENING, _LEAST_WIDE = 3, 8
 
 
 class Decoder:

@@ -27,6 +27,8 @@ from keras_stylecap.text.vocabulary import END, PAD
 # Maps log-probabilities [R, V] and the position to words [R].
 Picker = Callable[[Tensor, Tensor], Tensor]
 
+_HEAD = 256
+
 
 def likeliest(log_probs: Tensor, position: Tensor) -> Tensor:
     """The picker of greedy decoding."""
@@ -48,14 +50,23 @@ def nucleus(uniforms: Tensor, temperature: Tensor, top_p: Tensor) -> Picker:
     """
 
     def pick(log_probs: Tensor, position: Tensor) -> Tensor:
-        ranked, words = ops.top_k(log_probs, log_probs.shape[-1])
-        probs = ops.softmax(ops.where(is_possible(ranked), ranked / temperature, IMPOSSIBLE))
-        mass_before = ops.cumsum(probs, axis=-1) - probs
-        kept = (mass_before < top_p) & (probs > 0)
-        kept_mass = ops.sum(ops.where(kept, probs, 0), axis=-1)
-        target = ops.take(uniforms, position, axis=1) * kept_mass
-        rank = ops.sum(ops.cast(kept & (mass_before <= target[:, None]), "int32"), axis=-1) - 1
-        return _pick(words, rank)
+        probs = ops.softmax(ops.where(is_possible(log_probs), log_probs / temperature, IMPOSSIBLE))
+        uniform = ops.take(uniforms, position, axis=1)
+
+        def among(ranked: Tensor, words: Tensor) -> Tensor:
+            mass_before = ops.cumsum(ranked, axis=-1) - ranked
+            kept = (mass_before < top_p) & (ranked > 0)
+            target = uniform * ops.sum(ops.where(kept, ranked, 0), axis=-1)
+            reached = kept & (mass_before <= target[:, None])
+            return _pick(words, ops.sum(ops.cast(reached, "int32"), axis=-1) - 1)
+
+        # Sorting the whole vocabulary costs several times the model's step, and is seldom needed.
+        head = ops.top_k(probs, min(_HEAD, probs.shape[-1]))
+        return ops.cond(
+            ops.all(ops.sum(head[0], axis=-1) > top_p),
+            lambda: among(*head),
+            lambda: among(*ops.top_k(probs, probs.shape[-1])),
+        )
 
     return pick
 

@@ -88,7 +88,7 @@ def _decode(
     step = partial(model.step, condition)
     shared = (step, state, styles, rules, plan.width, plan.max_words, numbers["length_penalty"])
     if plan.method == "beam":
-        return beam_search(*shared, plan.by_distance)
+        return beam_search(*shared, plan.by_distance, best_only=plan.draws > 0)
     if plan.method == "greedy":
         return sample(*shared, likeliest)
     return sample(*shared, nucleus(numbers["uniforms"], numbers["temperature"], numbers["top_p"]))

@@ -15,8 +15,8 @@ from keras_stylecap.text.tokens import detokenize
 from keras_stylecap.writer import best_texts
 
 CAPTIONS, FIRST = 20, 5
-CURVE_PHOTOS = 300
-DIVERSITIES = (0.6, 1.0, 1.4)
+CURVE_PHOTOS = 200
+DIVERSITIES = (0.5, 0.8, 1.3)
 TEMPERATURES = (0.4, 0.6, 0.8)
 
 
@@ -58,11 +58,17 @@ def twenty_table(trial: Trial) -> str:
 
 
 def curves(ours: Trial, rival: Trial) -> dict[str, dict[str, Point]]:
-    """The rival gets our number of draws and our overlap penalty, and ranks by its own scores."""
+    """The rival gets our number of draws and our penalties, and ranks by its own scores."""
     search = ours.config.search_for(NEUTRAL)
 
     def point(trial: Trial, **changes: Any) -> Point:
-        return measure(trial, CURVE_PHOTOS, search.overlap_penalty, **changes)
+        return measure(
+            trial,
+            CURVE_PHOTOS,
+            search.overlap_penalty,
+            length_penalty=search.length_penalty,
+            **changes,
+        )
 
     sampling = {"method": "sample", "overdraw": search.overdraw}
     return {
