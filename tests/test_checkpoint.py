@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pytest
-from toys import OURS, toy_batch, toy_model
+from toys import OUR_CVAE, OURS, toy_batch, toy_cvae, toy_model
 
 from keras_stylecap.training.checkpoint import read_progress, restore_checkpoint
 from keras_stylecap.training.config import FitSettings
@@ -19,3 +19,12 @@ def test_version_1_resumes_even_if_settings_have_been_added():
     restore_checkpoint(path, model)
     model.train_on_batch(toy_batch())
     assert model.test_on_batch(toy_batch())[0] == pytest.approx(14.78550, abs=1e-4)
+
+
+def test_version_1_of_a_style_seqcvae_resumes_with_its_noise():
+    model = toy_cvae(seed=1, latent_dropout=0.2, **OUR_CVAE)
+    model.compile(build_optimizer(FitSettings(average_momentum=0.9), 1), run_eagerly=True)
+    restore_checkpoint(Path(__file__).parent / "stored/checkpoint_v1_seqcvae.safetensors", model)
+    model.train_on_batch(toy_batch())
+    loss = model.test_on_batch(toy_batch(), return_dict=True)["loss"]
+    assert loss == pytest.approx(9.60745, abs=1e-4)

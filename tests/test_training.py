@@ -163,7 +163,7 @@ def test_shards_filled_by_the_script_serve_training(project, toy_encoder):
 
 def test_augmentation_adds_styles_and_words(project, nltk_data):
     config = settings(project) | {"augmentation": {"rule": "random", "rebalance": 1}}
-    config["data"]["marker_ratio"] = 10
+    config["data"] |= {"marker_ratio": 10, "style_clashes": {"Negative": "Runs lonely"}}
     with pytest.raises(DataError, match="pair_sources"):
         Corpus(TrainingConfig.checked(config), project)
     sentences = [{"raw": "An adorable dog.", "sentiment": 1}, {"raw": "a sad man", "sentiment": 0}]
@@ -185,5 +185,7 @@ def test_augmentation_adds_styles_and_words(project, nltk_data):
     }
     assert {"an", "adorable", "sad"} <= set(corpus.vocabulary.words)
     assert "sad" in corpus.styles["positive"].clashes
+    assert "runs" in corpus.styles["negative"].clashes
+    assert "lonely" not in corpus.styles["negative"].markers
     assert set(corpus.styles["positive"].bias) == {"adorable"}
     assert corpus.styles["pirate"].markers == ("ahoy",)

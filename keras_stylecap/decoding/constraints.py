@@ -103,7 +103,7 @@ def _phrases(item: object, option: str) -> frozenset[Phrase]:
     for text in _items(item):
         if not isinstance(text, str):
             raise UsageError(f"{option} takes text, not {text!r}.")
-        if re.search(r"\w\W*[,;/]\W*\w", text):
+        if sum(bool(tokenize(part)) for part in re.split("[,;/]", text)) > 1:
             raise UsageError(
                 f"{option} {text!r} could be a list or one phrase. Give each item apart, join "
                 "alternatives with |, or leave the punctuation out of a phrase."

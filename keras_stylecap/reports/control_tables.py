@@ -39,7 +39,8 @@ def strength_table(trial: Trial) -> str:
 
 
 def constraints_table(trial: Trial) -> str:
-    counts = Counter(trial.remembered(NEUTRAL, RANDOM_CASES, lambda: _random_cases(trial)))
+    cases = [RANDOM_CASES, trial.config.model_dump_json()]  # They use every style's settings.
+    counts = Counter(trial.remembered(NEUTRAL, cases, lambda: _random_cases(trial)))
     references = trial.references[:NOUN_PHOTOS]
     free = trial.captions(NEUTRAL)[:NOUN_PHOTOS]
     forced = trial.remembered(NEUTRAL, ["noun", NOUN_PHOTOS], lambda: _with_a_noun(trial))

@@ -30,6 +30,11 @@ class StyleWords(Settings):
     clashes: tuple[str, ...] = ()
     bias: dict[str, float] = Field(default_factory=dict)
 
+    def without(self, words: tuple[str, ...]) -> Self:
+        """The same style, in which `words` clash and are no markers."""
+        markers = [marker for marker in self.markers if marker not in words]
+        return self.changed(markers=markers, clashes=(*self.clashes, *words))
+
 
 class Lexicon(Settings):
     """The contents of a file laid out like `lexicon.yaml`."""

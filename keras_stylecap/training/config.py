@@ -11,6 +11,7 @@ from keras_stylecap.decoding.search_settings import StyledSearch
 from keras_stylecap.encoders.encoder_spec import EncoderSpec
 from keras_stylecap.models.model_settings import Rate
 from keras_stylecap.settings import Settings
+from keras_stylecap.text.lexicon import Words
 
 
 class DataSettings(Settings):
@@ -19,6 +20,7 @@ class DataSettings(Settings):
     min_word_count: PositiveInt = 5
     max_words: PositiveInt = 20
     marker_ratio: float | None = Field(None, gt=1)
+    style_clashes: dict[StyleName, Words] = Field(default_factory=dict)
     style_shares: dict[StyleName, Annotated[float, Field(gt=0, le=1)]] = Field(default_factory=dict)
 
 

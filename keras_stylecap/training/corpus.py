@@ -39,7 +39,7 @@ class Corpus:
         lexicon = Lexicon.load(settings.lexicon and root / settings.lexicon) if settings else None
         # Styles are checked before the photos, whose encoding can take hours.
         known = {record.style for record in train} | set(lexicon.styles if lexicon else ())
-        named = {*config.data.style_shares, *config.style_search}
+        named = {*config.data.style_shares, *config.data.style_clashes, *config.style_search}
         _check_styles(named | {record.style for record in validation}, known)
 
         cache = feature_cache(config)
@@ -56,7 +56,9 @@ class Corpus:
             )
         self.train = [*self.written, *self.augmented]
         self.styles = {
-            style: self._style_words(style, lexicon)
+            style: self._style_words(style, lexicon).without(
+                config.data.style_clashes.get(style, ())
+            )
             for style in dict.fromkeys(record.style for record in self.train)
         }
         _check_styles({record.style for record in self.validation}, set(self.styles))

@@ -27,6 +27,8 @@ data:
   min_word_count: 4
   max_words: 22
   marker_ratio: 10
+  # Later draws put these words where they read as innuendo ("enjoying his lover").
+  style_clashes: {romantic: lover lovers, humorous: lover lovers}
   # Positive and negative captions are copies of the neutral ones, so an epoch needs only a part.
   style_shares: {neutral: 0.6, positive: 0.2, negative: 0.2, romantic: 0.7, humorous: 0.7}
 
