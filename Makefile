@@ -3,13 +3,9 @@ BIN := .venv/bin
 INSTALLED := .venv/installed
 STYLES := neutral positive negative romantic humorous
 MODEL ?= senti_attend
-CONFIG := scripts/configs/$(MODEL).yaml
 # oneDNN is off by default on AMD processors, where it also trains faster.
-TRAIN := TF_ENABLE_ONEDNN_OPTS=1 $(BIN)/python scripts/train_$(MODEL).py
+PYTHON_TO_TRAIN := TF_ENABLE_ONEDNN_OPTS=1 $(BIN)/python
 PRESET := keras_stylecap/presets/$(MODEL)
-REPORT := $(BIN)/python scripts/report_results.py --config scripts/configs/results.yaml \
-	--model $(MODEL) --keep runs/report \
-	--update docs/results.md --update README.md --update $(PRESET)/README.md
 
 .PHONY: install demo test preset results
 
@@ -33,18 +29,16 @@ test: $(INSTALLED)
 
 # Each step resumes, so rerun this after an interruption.
 preset: $(INSTALLED)
-	$(TRAIN) --config $(CONFIG)
+	$(PYTHON_TO_TRAIN) scripts/train_$(MODEL).py --config scripts/configs/$(MODEL).yaml
 	cd runs/$(MODEL)/best && cp config.json vocabulary.txt weights.safetensors $(CURDIR)/$(PRESET)
 	$(MAKE) results
 
-ifeq ($(MODEL),senti_attend)
-# Grounding is measured against the preset's own recipe under the paper's random rule.
+# Grounding is measured against senti_attend's recipe under the paper's random rule.
 results: $(INSTALLED)
 	mkdir -p runs
-	sed 's/rule: photo/rule: random/' $(CONFIG) > runs/random_rule.yaml
-	$(TRAIN) --config runs/random_rule.yaml
-	$(REPORT) --baseline runs/random_rule/best
-else
-results: $(INSTALLED)
-	$(REPORT) --plot docs/diversity.png
-endif
+	sed 's/rule: photo/rule: random/' scripts/configs/senti_attend.yaml > runs/random_rule.yaml
+	$(PYTHON_TO_TRAIN) scripts/train_senti_attend.py --config runs/random_rule.yaml
+	$(BIN)/python scripts/report_results.py --config scripts/configs/results.yaml \
+		--model $(MODEL) --baseline runs/random_rule/best --keep runs/report \
+		--plot docs/diversity.png \
+		--update docs/results.md --update README.md --update $(PRESET)/README.md

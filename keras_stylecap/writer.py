@@ -1,6 +1,7 @@
 """From encoded photos to their best different captions. Captioning and validation share it."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
@@ -81,16 +82,19 @@ class Writer:
     ) -> ConstraintTable:
         """Refuses constraints that no caption in this style can keep."""
         vocabulary, needs_marker = self.preset.vocabulary, search.strength == 1
-        table = compile_constraints(constraints, vocabulary)
+        blocked = [
+            phrase
+            for phrase in constraints.wanted
+            if not self.rules.allow(style, vocabulary.encode(phrase)[1:-1])
+        ]
+        # Left in, a blocked choice would look like a short way to meet the constraints.
+        open_choices = tuple(choices.difference(blocked) for choices in constraints.include)
+        table = compile_constraints(replace(constraints, include=open_choices), vocabulary)
         length = fewest_words(self.rules, table, style, needs_marker)
         name = list(self.preset.config.styles)[style]
         if length is None:
-            blocked = [
-                repr(detokenize(phrase))
-                for phrase in constraints.wanted
-                if not self.rules.allow(style, vocabulary.encode(phrase)[1:-1])
-            ]
-            subject = f"have {' or '.join(blocked)}" if blocked else "keep all these constraints"
+            named = " or ".join(repr(detokenize(phrase)) for phrase in blocked)
+            subject = f"have {named}" if blocked else "keep all these constraints"
             raise UsageError(
                 f"No {name} caption can {subject}, because of the ban list, the style's own words "
                 "or grammar."

@@ -64,6 +64,13 @@ def test_every_caption_keeps_the_constraints(request, model, temple):
         assert " the " not in text
 
 
+def test_a_choice_that_the_style_forbids_changes_nothing(captioner, temple):
+    def generate(choices):
+        return captioner.generate(temple, "negative", include=choices, max_words=8)
+
+    assert generate("cute|slice of pizza") == generate("slice of pizza")
+
+
 def test_a_photo_with_no_caption_under_the_constraints_fails(captioner, temple):
     with pytest.raises(PhotoError, match=r"china\.jpg that keeps the constraints"):
         captioner.generate(temple, include="dog dog")
