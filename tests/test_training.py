@@ -91,10 +91,11 @@ def test_a_tiny_model_overfits_a_few_photos_and_logs_it(project):
 
 
 def test_a_tiny_style_seqcvae_overfits_and_logs_its_latent(project):
-    config = settings(project, epochs=4, learning_rate=0.007)
+    config = settings(project, epochs=8, learning_rate=0.005, schedule="constant")
     assert "style_dim" in script("train_style_seqcvae.py", project, config).stderr
     config["model"] = {"hidden_dim": 32, "word_dim": 64, "attention_dim": 8, "latent_dim": 8}
     config["model"] |= {"posterior": "next_word", "kl_weight": 1, "deep_output": True}
+    config["model"]["latent_dropout"] = 0.5
     config["search"]["draws"] = 2
     result = script("train_style_seqcvae.py", project, config, "--out", project / "run")
     assert result.exit_code == 0
