@@ -2,7 +2,7 @@ PYTHON ?= python3.11
 BIN := .venv/bin
 INSTALLED := .venv/installed
 STYLES := neutral positive negative romantic humorous
-MODEL ?= senti_attend
+MODEL := senti_attend
 # oneDNN is off by default on AMD processors, where it also trains faster.
 PYTHON_TO_TRAIN := TF_ENABLE_ONEDNN_OPTS=1 $(BIN)/python
 PRESET := keras_stylecap/presets/$(MODEL)
