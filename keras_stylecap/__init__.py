@@ -8,28 +8,44 @@ from keras_stylecap.errors import DataError, PhotoError, StylecapError, UsageErr
 
 if TYPE_CHECKING:
     from keras_stylecap.captioner import Caption, Captioner
+    from keras_stylecap.data.bottom_up import read_bottom_up
+    from keras_stylecap.detection import Detector
+    from keras_stylecap.detector.regions import Region
+    from keras_stylecap.explanation import Explanation
 # `keras.saving.load_model` knows a class only once it is imported, which is cheap after Keras.
 if TYPE_CHECKING or "keras" in sys.modules:
     from keras_stylecap.models.senti_attend import SentiAttend
     from keras_stylecap.models.style_seqcvae import StyleSeqCVAE
+if TYPE_CHECKING or ("keras" in sys.modules and "tensorflow" in sys.modules):
+    from keras_stylecap.detector.attribute_detector import AttributeDetector
 
 __all__ = [
+    "AttributeDetector",
     "Caption",
     "Captioner",
     "DataError",
+    "Detector",
+    "Explanation",
     "PhotoError",
+    "Region",
     "SentiAttend",
     "StyleSeqCVAE",
     "StylecapError",
     "UsageError",
+    "read_bottom_up",
 ]
 
 # Imported on first use, so that `stylecap --help` does not wait for TensorFlow.
 _MODULES = {
+    "AttributeDetector": "detector.attribute_detector",
     "Caption": "captioner",
     "Captioner": "captioner",
+    "Detector": "detection",
+    "Explanation": "explanation",
+    "Region": "detector.regions",
     "SentiAttend": "models.senti_attend",
     "StyleSeqCVAE": "models.style_seqcvae",
+    "read_bottom_up": "data.bottom_up",
 }
 
 

@@ -2,7 +2,6 @@
 
 import logging
 import os
-import zlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,16 +9,20 @@ from typing import Any
 
 import numpy as np
 
-from keras_stylecap.data.photos import Photo, load_photo
+from keras_stylecap.data.photos import Photo
 from keras_stylecap.decoding.constraints import Avoid, Include
-from keras_stylecap.decoding.search_settings import Method
-from keras_stylecap.encoders.image_encoder import ImageEncoder
-from keras_stylecap.errors import PhotoError
+from keras_stylecap.decoding.search_settings import Grounding, Method, SearchSettings
+from keras_stylecap.detector.regions import Regions
+from keras_stylecap.errors import PhotoError, UsageError
+from keras_stylecap.explanation import Explanation
+from keras_stylecap.grounded_writer import GroundedWriter
 from keras_stylecap.models.caption_model import CaptionModel
 from keras_stylecap.preset import Preset
 from keras_stylecap.preset_config import find_preset
 from keras_stylecap.request import Request
 from keras_stylecap.text.ban_list import BanList
+from keras_stylecap.text.tokens import tokenize
+from keras_stylecap.viewer import View, Viewer
 from keras_stylecap.writer import Writer
 
 logger = logging.getLogger(__name__)
@@ -47,7 +50,7 @@ class Captioner:
 
     def __init__(self, preset: Preset, ban_list: BanList) -> None:
         self._preset = preset
-        self._encoder = ImageEncoder(preset.config.encoder)
+        self._viewer = Viewer(preset)
         self._writer = Writer(preset, ban_list)
 
     @classmethod
@@ -81,7 +84,7 @@ class Captioner:
 
     def generate(
         self,
-        photos: Photo | Sequence[Photo],
+        photos: Photo | Regions | Sequence[Photo | Regions],
         style: str | Sequence[str] | None = None,
         *,
         n: int = 1,
@@ -98,13 +101,15 @@ class Captioner:
         include: Include | None = None,
         avoid: Avoid | None = None,
         at_least: int | None = None,
+        grounding: Grounding | None = None,
     ) -> list[Any]:
         """A list of `Caption` for one photo, or one such list for each of a list of photos.
 
         Captions come style by style, best first. An option left `None` has the preset's value.
 
         Args:
-            photos: A path, bytes, a PIL image or a uint8 array, or a list of them.
+            photos: A path, bytes, a PIL image or a uint8 array, or a list of them. A model trained
+                on imported features takes the regions from `read_bottom_up` instead.
             style: A style or a list of styles, which share one encoder pass. Default: neutral.
             n: How many different captions in each style, 100 at most.
             seed: Makes the draws of latents and of samples repeatable.
@@ -121,6 +126,9 @@ class Captioner:
                 `|` in it, is met by any one of its parts. Implies `beam`.
             avoid: Words and phrases that no caption has.
             at_least: How many items of `include` are enough. Default: all.
+            grounding: Which detected attributes a caption must say, in a model with a detector:
+                `none`, any one (`weak`), a different one in each caption (`individual`), or one
+                for each of two objects (`several`). All but `none` imply `beam`.
 
         Raises:
             UsageError: An option is unknown or out of range, or no caption can keep the
@@ -128,9 +136,7 @@ class Captioner:
             PhotoError: A photo is unreadable, or the search found it no caption that keeps the
                 constraints. The rest of a list is captioned first, and is in the error's `results`.
         """
-        request = Request.of(
-            self._preset.config,
-            self._preset.vocabulary,
+        request = self._request(
             style,
             n,
             seed,
@@ -146,16 +152,14 @@ class Captioner:
             guidance=guidance,
             diversity=diversity,
             strength=strength,
+            grounding=grounding,
         )
-        if request.constraints:
-            for voice in request.styles.values():
-                self._writer.table(request.constraints, voice.style, voice.search)
         if not isinstance(photos, list | tuple):
-            return self._caption(photos, "the photo", request)
+            return self._caption(photos, "the photo", request)[0]
         results: list[list[Caption] | PhotoError] = []
         for index, photo in enumerate(photos):
             try:
-                results.append(self._caption(photo, f"photos[{index}]", request))
+                results.append(self._caption(photo, f"photos[{index}]", request)[0])
             except PhotoError as error:
                 results.append(error)
         if failures := [str(result) for result in results if isinstance(result, PhotoError)]:
@@ -164,21 +168,59 @@ class Captioner:
             raise summary
         return results
 
-    def _caption(self, photo: Any, name: str, request: Request) -> list[Caption]:
+    def explain(
+        self, photo: Photo, style: str | None = None, *, seed: int | None = None, **options: Any
+    ) -> Explanation:
+        """The caption that `generate` gives with these options, and where each word looked.
+
+        With a latent, the attention is taken at the prior's mean, as the caption's score is.
+        """
+        if unknown := set(options) - {"include", "avoid", "at_least", *SearchSettings.model_fields}:
+            raise UsageError(f"explain takes no {', '.join(sorted(unknown))}.")
+        request = self._request(style, 1, seed, **options)
+        if len(request.styles) > 1 or isinstance(photo, Regions):
+            raise UsageError("explain takes one photo and one style.")
+        [voice], (captions, view) = (
+            request.styles.values(),
+            self._caption(photo, "the photo", request),
+        )
+        text = captions[0].text if captions else ""
+        words, regions = tokenize(text), self._viewer.places(view)
+        inputs = view.inputs | {
+            "style": np.array([voice.style], "int32"),
+            "tokens": np.array([self._preset.vocabulary.encode(words)], "int32"),
+            "informed": np.array([False]),
+        }
+        if (neutral := self._preset.config.neutral) is not None:
+            plain, own = np.eye(len(self.styles), dtype="float32")[[neutral, voice.style]]
+            inputs["style_weights"] = (plain + voice.search.strength * (own - plain))[None]
+        attention = np.asarray(self.model(inputs)["attention"])[0, : len(words), : len(regions)]
+        finder = self._preset.finder
+        objects = [r for r in regions if finder and r.score > finder.config.model.score_threshold]
+        assert view.photo
+        return Explanation(
+            view.photo, text, tuple(words), tuple(regions), attention, tuple(objects)
+        )
+
+    def _request(self, *arguments: Any, **options: Any) -> Request:
+        request = Request.of(self._preset.config, self._preset.vocabulary, *arguments, **options)
+        if request.constraints:
+            for voice in request.styles.values():
+                self._writer.table(request.constraints, voice.style, voice.search)
+        return request
+
+    def _caption(self, photo: Any, name: str, request: Request) -> tuple[list[Caption], View]:
         """Each photo and style runs alone, so that not even rounding depends on the others."""
-        square = self._encoder.resize(load_photo(photo, name))
-        [features] = self._encoder.encode([square])
-        inputs = features.model_inputs(self._preset.config.grid_size)
-        inputs = {key: value[None] for key, value in inputs.items()}
-        captions = []
-        # The photo is in the seed, or every photo would draw the same numbers.
-        checksum = zlib.crc32(square.data)
+        view, captions = self._viewer.view(photo, name), []
         for style, voice in request.styles.items():
-            entropy = None if request.seed is None else [request.seed, voice.style, checksum]
+            # The photo is in the seed, or every photo would draw the same numbers.
+            entropy = None if request.seed is None else [request.seed, voice.style, view.checksum]
             rng = np.random.default_rng(entropy)
-            [found] = self._writer.write(
-                inputs, voice.style, voice.search, request.n, rng, request.constraints
-            )
+            asked = (voice.style, voice.search, request.n, rng, request.constraints)
+            if view.regions is None:
+                [found] = self._writer.write(view.inputs, *asked)
+            else:
+                found = GroundedWriter(self._writer).write(view.regions, *asked)
             where = os.fspath(photo) if isinstance(photo, str | os.PathLike) else name
             if request.constraints and not found:
                 raise PhotoError(
@@ -189,4 +231,4 @@ class Captioner:
                 message = "Found only %d of %d different %s captions of %r."
                 logger.warning(message, len(found), request.n, style, where)
             captions += [Caption(text, style, score) for text, score in found.items()]
-        return captions
+        return captions, view

@@ -2,17 +2,15 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
-
-import keras
-from safetensors import SafetensorError
-from safetensors.numpy import load_file, save
+from typing import TYPE_CHECKING, Any
 
 from keras_stylecap.decoding.word_rules import WordRules, compile_rules
 from keras_stylecap.errors import DataError
 from keras_stylecap.files import write_whole
 from keras_stylecap.models.caption_model import CaptionModel
 from keras_stylecap.models.senti_attend import SentiAttend
+from keras_stylecap.models.stored_weights import LOAD_ERRORS, load_weights, weights_as_bytes
+from keras_stylecap.models.stored_weights import named_weights as named_weights
 from keras_stylecap.models.style_seqcvae import StyleSeqCVAE
 from keras_stylecap.preset_config import (
     CONFIG_FILE,
@@ -24,6 +22,9 @@ from keras_stylecap.preset_config import (
 from keras_stylecap.text.ban_list import BanList
 from keras_stylecap.text.lexicon import StyleWords
 from keras_stylecap.text.vocabulary import Vocabulary
+
+if TYPE_CHECKING:
+    from keras_stylecap.detector.region_finder import RegionFinder
 
 WEIGHTS_FILE = "weights.safetensors"
 CARD_FILE = "README.md"
@@ -38,6 +39,7 @@ class Preset:
     config: PresetConfig
     vocabulary: Vocabulary
     model: CaptionModel[Any]
+    finder: "RegionFinder | None" = None
 
     @classmethod
     def load(cls, folder: Path) -> "Preset":
@@ -45,26 +47,22 @@ class Preset:
         vocabulary, model_class = read_vocabulary(folder), MODEL_CLASSES[config.model_class]
         try:
             model = model_class(len(vocabulary), len(config.styles), **config.model)
-            stored = load_file(folder / WEIGHTS_FILE)
-            weights = named_weights(model)
-            if odd := set(stored) ^ set(weights):
-                raise ValueError(f"config and weights disagree on {', '.join(sorted(odd))}")
-            for name, weight in weights.items():
-                if stored[name].shape != tuple(weight.shape):
-                    raise ValueError(f"{name} does not fit the config and the vocabulary")
-                weight.assign(stored[name].astype("float32"))
-        except (OSError, SafetensorError, TypeError, ValueError) as error:
+            load_weights(model, folder / WEIGHTS_FILE)
+        except LOAD_ERRORS as error:
             raise DataError(f"The preset {folder} is damaged: {error}") from error
-        return cls(config, vocabulary, model)
+        if not config.has_detector:
+            return cls(config, vocabulary, model)
+        from keras_stylecap.detector.region_finder import RegionFinder  # It needs TensorFlow.
+
+        return cls(config, vocabulary, model, RegionFinder.load(folder))
 
     def save(self, folder: Path, card: str) -> None:
-        weights = {
-            name: w.numpy().astype("float16") for name, w in named_weights(self.model).items()
-        }
-        write_whole(folder / WEIGHTS_FILE, save(weights))
+        write_whole(folder / WEIGHTS_FILE, weights_as_bytes(self.model))
         write_whole(
             folder / VOCABULARY_FILE, "".join(f"{w}\n" for w in self.vocabulary.words).encode()
         )
+        if self.finder:
+            self.finder.save(folder)
         write_whole(folder / CARD_FILE, card.encode())
         config = self.config.changed(format_version=FORMAT_VERSION)
         write_whole(folder / CONFIG_FILE, f"{config.model_dump_json(indent=2)}\n".encode())
@@ -75,9 +73,3 @@ class Preset:
             for style, words in self.config.styles.items()
         ]
         return compile_rules(self.vocabulary, ban_list, words)
-
-
-def named_weights(model: keras.Model) -> dict[str, keras.Variable]:
-    """`layer/weight` for each weight. These names are part of the format."""
-    owners = {id(weight): f"{layer.name}/" for layer in model.layers for weight in layer.weights}
-    return {owners.get(id(weight), "") + weight.name: weight for weight in model.weights}

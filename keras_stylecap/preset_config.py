@@ -1,25 +1,33 @@
 """Finding a preset and reading its `config.json`, without importing TensorFlow."""
 
-import json
 import os
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import Field, PositiveInt
+from pydantic import Field, PositiveInt, model_validator
 
 from keras_stylecap.data.record import NEUTRAL
 from keras_stylecap.decoding.search_settings import StyledSearch
+from keras_stylecap.detector.detector_config import CONFIG_FILE as DETECTOR_FILE
 from keras_stylecap.encoders.encoder_spec import EncoderSpec
 from keras_stylecap.errors import DataError, UsageError
-from keras_stylecap.files import numbered_lines, read_text
+from keras_stylecap.files import numbered_lines
+from keras_stylecap.settings import Settings
 from keras_stylecap.text.lexicon import StyleWords
 from keras_stylecap.text.tokens import style_name
 from keras_stylecap.text.vocabulary import Vocabulary
 
-FORMAT_VERSION = 2  # Version 1 lacks only keys that have defaults.
+FORMAT_VERSION = 3  # Earlier versions lack only keys that have defaults.
 CONFIG_FILE = "config.json"
 VOCABULARY_FILE = "vocabulary.txt"
 SHIPPED = Path(__file__).with_name("presets")
+
+
+class RegionSource(Settings):
+    """The captioner attends to the best `count` regions, and not to the encoder's grid."""
+
+    source: Literal["detector", "imported"]
+    count: PositiveInt
 
 
 class PresetConfig(StyledSearch):
@@ -28,24 +36,20 @@ class PresetConfig(StyledSearch):
     format_version: int = FORMAT_VERSION
     model_class: Literal["SentiAttend", "StyleSeqCVAE"] = "SentiAttend"
     model: dict[str, Any]
-    encoder: EncoderSpec
+    encoder: EncoderSpec | None
     grid_size: PositiveInt | None
+    regions: RegionSource | None = None
     styles: dict[str, StyleWords] = Field(min_length=1)
+
+    @model_validator(mode="after")
+    def _sees_something(self) -> Self:
+        if not (self.encoder or self.regions):
+            raise ValueError("it has neither an encoder nor regions")
+        return self
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        path = folder / CONFIG_FILE
-        try:
-            values = json.loads(read_text(path))
-            version = values["format_version"]
-            if version > FORMAT_VERSION:
-                raise DataError(
-                    f"{folder} has format version {version}, and this release reads up to "
-                    f"{FORMAT_VERSION}. Upgrade keras_stylecap."
-                )
-            return cls.checked(values, "config")
-        except (json.JSONDecodeError, KeyError, TypeError, UsageError) as error:
-            raise DataError(f"{path} is damaged: {error!r}") from error
+        return cls.from_stored(folder / CONFIG_FILE, FORMAT_VERSION)
 
     @property
     def default_style(self) -> str:
@@ -54,6 +58,22 @@ class PresetConfig(StyledSearch):
     @property
     def has_latent(self) -> bool:
         return self.model_class == "StyleSeqCVAE"
+
+    @property
+    def has_detector(self) -> bool:
+        return self.regions is not None and self.regions.source == "detector"
+
+    @property
+    def is_imported(self) -> bool:
+        return self.regions is not None and self.regions.source == "imported"
+
+    def check_reads_photos(self) -> None:
+        if self.is_imported:
+            raise UsageError(
+                "This model was trained on imported bottom-up features, and lacks the network that "
+                "made them, so it cannot read a photo. Give `Captioner.generate` the features from "
+                "`read_bottom_up`, or train with `regions.detector`."
+            )
 
     @property
     def neutral(self) -> int | None:
@@ -75,13 +95,21 @@ def read_vocabulary(folder: Path) -> Vocabulary:
 
 def find_preset(name: str | os.PathLike[str]) -> Path:
     """A shipped preset by its name, or else a directory."""
-    shipped = sorted(path.parent.name for path in SHIPPED.glob(f"*/{CONFIG_FILE}"))
+    return _find(name, CONFIG_FILE, "a preset")
+
+
+def find_detector(name: str | os.PathLike[str]) -> Path:
+    return _find(name, DETECTOR_FILE, "a preset with a detector")
+
+
+def _find(name: str | os.PathLike[str], file: str, kind: str) -> Path:
+    shipped = sorted(path.parent.name for path in SHIPPED.glob(f"*/{file}"))
     if isinstance(name, str) and name in shipped:
         return SHIPPED / name
     folder = Path(name).expanduser()
-    if not (folder / CONFIG_FILE).is_file():
+    if not (folder / file).is_file():
         raise UsageError(
-            f"{os.fspath(name)!r} is neither a preset ({', '.join(shipped)}) "
-            f"nor a directory with a {CONFIG_FILE}."
+            f"{os.fspath(name)!r} is neither {kind} ({', '.join(shipped)}) "
+            f"nor a directory with a {file}."
         )
     return folder

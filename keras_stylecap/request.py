@@ -51,6 +51,8 @@ class Request(Settings):
                 "diversity needs a model with a latent, such as style_seqcvae. Use temperature "
                 "with this one."
             )
+        if options.get("grounding") is not None and not preset.has_detector:
+            raise UsageError("grounding needs a model with a detector: style_seqcvae_grounded.")
         if style is None:
             style = preset.default_style
         names = [style] if isinstance(style, str) or not isinstance(style, Sequence) else style
@@ -71,6 +73,8 @@ def _implied_method(options: dict[str, Any], includes: bool) -> str | None:
     needs = {name: method for name, method in _METHOD_OF.items() if options.get(name) is not None}
     if includes:
         needs["include"] = "beam"
+    if options.get("grounding") not in (None, "none"):
+        needs["grounding"] = "beam"
     chosen: str | None = options.get("method")
     chosen_by = ""
     for name, method in needs.items():

@@ -1,5 +1,6 @@
 """The base of every typed config."""
 
+import json
 from pathlib import Path
 from typing import Any, Self
 
@@ -30,6 +31,21 @@ class Settings(BaseModel):
         except yaml.YAMLError as error:
             raise DataError(f"{path} is not valid YAML: {error}") from error
         return cls.checked(values, str(path))
+
+    @classmethod
+    def from_stored(cls, path: Path, newest_version: int) -> Self:
+        """Reads a JSON file that has a `format_version`."""
+        try:
+            values = json.loads(read_text(path))
+            version = values["format_version"]
+            if version > newest_version:
+                raise DataError(
+                    f"{path.parent} has format version {version}, and this release reads up to "
+                    f"{newest_version}. Upgrade keras_stylecap."
+                )
+            return cls.checked(values, "config")
+        except (json.JSONDecodeError, KeyError, TypeError, UsageError) as error:
+            raise DataError(f"{path} is damaged: {error!r}") from error
 
     def changed(self, **changes: Any) -> Self:
         """A validated copy with the changes that are not `None`."""

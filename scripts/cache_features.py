@@ -19,7 +19,8 @@ def main(
     """Encodes a config's photos, or one machine's share of them. Run it again to resume."""
     import_tensorflow_quietly()
     from keras_stylecap.training.config import TrainingConfig
-    from keras_stylecap.training.corpus import feature_cache, read_all
+    from keras_stylecap.training.corpus import read_all
+    from keras_stylecap.training.photo_source import feature_cache
 
     config = TrainingConfig.from_yaml(config_file)
     records = read_all((*config.data.train, *config.data.validation), data)

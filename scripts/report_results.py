@@ -9,11 +9,10 @@ from typing import Annotated
 import typer
 
 from keras_stylecap.cli.console import import_tensorflow_quietly, reporting_errors
-from keras_stylecap.cli.script_options import ConfigFile, DataFolder
+from keras_stylecap.cli.script_options import ConfigFile, DataFolder, Keep, OnlyTables, Pages
 from keras_stylecap.data.source import Source
-from keras_stylecap.errors import UsageError
 from keras_stylecap.preset_config import PresetConfig, find_preset
-from keras_stylecap.reports.markdown import rewrite
+from keras_stylecap.reports.markdown import publish
 
 
 @reporting_errors()
@@ -24,16 +23,12 @@ def main(
     baseline: Annotated[
         str | None, typer.Option(help="The same recipe under the random rule, for grounding.")
     ] = None,
-    update: Annotated[
-        list[Path] | None, typer.Option(help="A page whose <!-- marked --> tables are rewritten.")
-    ] = None,
-    only: Annotated[list[str] | None, typer.Option(help="A table to make. Default: all.")] = None,
+    update: Pages = None,
+    only: OnlyTables = None,
     plot: Annotated[
         Path | None, typer.Option(help="Where to draw accuracy against diversity.")
     ] = None,
-    keep: Annotated[
-        Path | None, typer.Option(help="A folder for the captions, so that a rerun resumes.")
-    ] = None,
+    keep: Keep = None,
 ) -> None:
     """Prints the tables of docs/results.md for a model with the five styles."""
     import_tensorflow_quietly()
@@ -75,14 +70,8 @@ def main(
     has_latent = PresetConfig.load(find_preset(model)).has_latent
     if has_latent:
         tables |= {"twenty": lambda: diversity_tables.twenty_table(test()), "curves": curves}
-    if unknown := set(only or ()) - set(tables):
-        raise UsageError(f"No table {', '.join(sorted(unknown))}. There are: {', '.join(tables)}.")
     with scratch:
-        for name in only or tables:
-            content = tables[name]()
-            print(content, end="\n\n", flush=True)
-            for page in update or []:
-                rewrite(page, f"seqcvae {name}" if has_latent else name, content)
+        publish(tables, only, update, "seqcvae " if has_latent else "")
 
 
 if __name__ == "__main__":

@@ -6,8 +6,9 @@ import zipfile
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
-LAYERS = """cli captioner request reports training writer preset preset_config metrics data encoders
-    decoding models text settings files tensor errors""".split()
+LAYERS = """cli captioner detection explanation request reports training viewer grounded_writer
+    writer preset preset_config metrics data drawing detector encoders decoding models
+    text settings files tensor errors""".split()
 
 
 def test_imports_point_down_the_layers():

@@ -1,24 +1,18 @@
 import json
-import runpy
 import shutil
-from pathlib import Path
 
 import keras
 import numpy as np
 import pytest
-import typer
-import yaml
 from PIL import Image
 from safetensors.numpy import load_file
-from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
-from typer.testing import CliRunner
+from toys import script, tags
 
 from keras_stylecap import Captioner, DataError
 from keras_stylecap.training.config import TrainingConfig
 from keras_stylecap.training.corpus import Corpus
 from keras_stylecap.training.validation import Validator
 
-SCRIPTS = Path(__file__).parents[1] / "scripts"
 COLOURS = {"red": "a red dog runs", "green": "a man on green grass", "blue": "two blue birds fly"}
 SOURCES = [
     {"format": "flickr8k", "captions": "plain.txt"},
@@ -49,23 +43,11 @@ def settings(project, **fit):
     }
 
 
-def script(name, project, config, *arguments):
-    (project / "config.yaml").write_text(yaml.safe_dump(config))
-    app = typer.Typer()
-    app.command()(runpy.run_path(str(SCRIPTS / name))["main"])
-    common = ["--config", project / "config.yaml", "--data", project]
-    return CliRunner().invoke(app, [str(x) for x in (*common, *arguments)], catch_exceptions=False)
-
-
 def train(project, out="run", **fit):
     keras.backend.clear_session()
     return script(
         "train_senti_attend.py", project, settings(project, **fit), "--out", project / out
     )
-
-
-def tags(project, name):
-    return set(EventAccumulator(str(project / "run/logs" / name)).Reload().Tags()["tensors"])
 
 
 def test_a_tiny_model_overfits_a_few_photos_and_logs_it(project):
@@ -79,8 +61,10 @@ def test_a_tiny_model_overfits_a_few_photos_and_logs_it(project):
     assert {f"epoch_{term}_loss" for term in ("word", "attention", "sentiment")} <= tags(
         project, "train"
     )
-    assert {"epoch_cider", "epoch_cider_pirate", "epoch_word_loss"} <= tags(project, "validation")
-    assert {"settings", "captions/0"} <= tags(project, "samples")
+    assert {"epoch_cider", "epoch_cider_pirate", "epoch_word_loss"} <= tags(
+        project / "run", "validation"
+    )
+    assert {"settings", "captions/0"} <= tags(project / "run", "samples")
 
     assert train(project).exit_code == 0  # A finished run has nothing left to do.
     changed = train(project, batch_size=5)
@@ -104,8 +88,8 @@ def test_a_tiny_style_seqcvae_overfits_and_logs_its_latent(project):
     for colour, text in COLOURS.items():
         captions = captioner.generate(project / f"{colour}.png", ["neutral", "pirate"], seed=0)
         assert [caption.text for caption in captions] == [text, f"{text} ahoy"]
-    assert {"epoch_kl_per_word", "epoch_kl_loss"} <= tags(project, "train")
-    assert {"epoch_distinct", "epoch_cider"} <= tags(project, "validation")
+    assert {"epoch_kl_per_word", "epoch_kl_loss"} <= tags(project / "run", "train")
+    assert {"epoch_distinct", "epoch_cider"} <= tags(project / "run", "validation")
     assert "began with other settings" in train(project).stderr
 
 

@@ -1,9 +1,16 @@
 """Small models and inputs that several test files share."""
 
+import base64
 import itertools
+import runpy
+from pathlib import Path
 
 import keras
 import numpy as np
+import typer
+import yaml
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from typer.testing import CliRunner
 
 from keras_stylecap import SentiAttend, StyleSeqCVAE
 from keras_stylecap.decoding.word_rules import compile_rules
@@ -11,6 +18,7 @@ from keras_stylecap.text.ban_list import BanList
 from keras_stylecap.text.lexicon import StyleWords
 from keras_stylecap.text.vocabulary import END, PAD, START
 
+SCRIPTS = Path(__file__).parents[1] / "scripts"
 SMALL = {"hidden_dim": 8, "word_dim": 6, "style_dim": 4, "attention_dim": 5}
 OURS = {"region_dim": 7, "output": "tied", "attend_with_word": True, "use_pooled": True}
 OUR_CVAE = {
@@ -109,3 +117,21 @@ def exhaustive(model, vocabulary, photo, max_words, length_penalty):
     real = tokens[:, 1:] != PAD
     scores = (picked * real).sum(axis=1) / real.sum(axis=1) ** length_penalty
     return dict(sorted(zip(captions, scores, strict=True), key=lambda item: -item[1]))
+
+
+def bottom_up_row(image_id, features):
+    boxes = np.tile([0, 0, 320, 480], (len(features), 1))
+    encoded = (base64.b64encode(np.asarray(x, "<f4").tobytes()).decode() for x in (boxes, features))
+    return "\t".join([str(image_id), "640", "480", str(len(features)), *encoded])
+
+
+def script(name, project, config, *arguments):
+    (project / "config.yaml").write_text(yaml.safe_dump(config))
+    app = typer.Typer()
+    app.command()(runpy.run_path(str(SCRIPTS / name))["main"])
+    common = ["--config", project / "config.yaml", "--data", project]
+    return CliRunner().invoke(app, [str(x) for x in (*common, *arguments)], catch_exceptions=False)
+
+
+def tags(run, name):
+    return set(EventAccumulator(str(run / "logs" / name)).Reload().Tags()["tensors"])

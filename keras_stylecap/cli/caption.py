@@ -1,18 +1,15 @@
 """`stylecap caption`."""
 
-import os
-import sys
-from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
 
 from keras_stylecap.cli import printers
-from keras_stylecap.cli.console import FAILED, import_tensorflow_quietly, reporting_errors
-from keras_stylecap.data.photos import photos_in
-from keras_stylecap.decoding.search_settings import MAX_CAPTIONS, Method
-from keras_stylecap.errors import PhotoError
+from keras_stylecap.cli.console import import_tensorflow_quietly, reporting_errors
+from keras_stylecap.cli.each_photo import print_each
+from keras_stylecap.decoding.search_settings import MAX_CAPTIONS, Grounding, Method
 from keras_stylecap.preset_config import PresetConfig, find_preset, read_vocabulary
 from keras_stylecap.request import Request
 
@@ -31,13 +28,16 @@ def _words_option(text: str) -> Any:
 def caption(
     inputs: Annotated[list[str], typer.Argument(metavar="INPUT...", help="Photos and folders.")],
     model: Annotated[
-        str, typer.Option(help="senti_attend, style_seqcvae or a preset's directory.")
+        str,
+        typer.Option(
+            help="senti_attend, style_seqcvae, style_seqcvae_grounded or a preset's directory."
+        ),
     ] = "senti_attend",
     style: Annotated[
         list[str] | None,
         typer.Option(
-            help="Repeat it for several. The shipped models have neutral (the default), positive, "
-            "negative, romantic and humorous."
+            help="Repeat it for several. senti_attend and style_seqcvae have neutral (the "
+            "default), positive, negative, romantic and humorous."
         ),
     ] = None,
     n: Annotated[
@@ -72,6 +72,13 @@ def caption(
     length_penalty: Annotated[float | None, _search_option("Higher favours longer ones.")] = None,
     max_words: Annotated[int | None, _search_option("The longest caption.")] = None,
     guidance: Annotated[float | None, _search_option("Higher makes a style stronger.")] = None,
+    grounding: Annotated[
+        Grounding | None,
+        _search_option(
+            "Which detected attributes a grounded caption must say: any one, a different one in "
+            "each caption, or one for each of two objects."
+        ),
+    ] = None,
 ) -> None:
     """Caption photos. Exit status: 0 all done, 1 some input failed, 2 wrong usage."""
     options: dict[str, Any] = {
@@ -90,35 +97,15 @@ def caption(
         "include": include,
         "avoid": avoid,
         "at_least": at_least,
+        "grounding": grounding,
     }
     folder = find_preset(model)
+    config = PresetConfig.load(folder)
     # Wrong usage fails here, before the slow import.
-    Request.of(PresetConfig.load(folder), read_vocabulary(folder), **options)
+    config.check_reads_photos()
+    Request.of(config, read_vocabulary(folder), **options)
     import_tensorflow_quietly()
     from keras_stylecap.captioner import Captioner
 
     captioner = Captioner.from_preset(model, ban_list=ban_list)
-    failed = False
-
-    def failure(file: str, error: PhotoError) -> printers.Result:
-        nonlocal failed
-        failed = True
-        print(f"Error: {printers.printable(str(error))}", file=sys.stderr)
-        return printers.Result(file, [], str(error))
-
-    def results() -> Iterator[printers.Result]:
-        for given in inputs:
-            try:
-                files = photos_in(given) if os.path.isdir(given) else [given]
-            except PhotoError as error:
-                yield failure(given, error)
-                continue
-            for file in files:
-                try:
-                    yield printers.Result(file, captioner.generate(file, **options))
-                except PhotoError as error:
-                    yield failure(file, error)
-
-    PRINTERS[output](results())
-    if failed:
-        raise typer.Exit(FAILED)
+    print_each(inputs, partial(captioner.generate, **options), PRINTERS[output])

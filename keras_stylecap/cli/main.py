@@ -3,6 +3,8 @@
 import typer
 
 from keras_stylecap.cli.caption import caption
+from keras_stylecap.cli.detect import detect
+from keras_stylecap.cli.explain import explain
 
 app = typer.Typer(
     add_completion=False,
@@ -10,7 +12,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.command()(caption)
+for command in (caption, detect, explain):
+    app.command()(command)
 
 
 @app.callback()

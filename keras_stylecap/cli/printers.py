@@ -1,4 +1,4 @@
-"""The output formats of `stylecap caption`."""
+"""The output formats of `stylecap caption` and `stylecap detect`."""
 
 import json
 import re
@@ -13,23 +13,22 @@ if TYPE_CHECKING:
 
 class Result(NamedTuple):
     file: str
-    captions: list["Caption"]
+    found: list[Any]  # Captions or regions.
     error: str | None = None
 
 
 def print_text(results: Iterable[Result]) -> None:
     for result in results:
-        if result.captions:
-            width = max(len(caption.style) for caption in result.captions)
-            lines = [f"  {caption.style:<{width}}  {caption.text}" for caption in result.captions]
+        if result.found:
+            width = max(len(caption.style) for caption in result.found)
+            lines = [f"  {caption.style:<{width}}  {caption.text}" for caption in result.found]
             print(printable(result.file), *lines, sep="\n", flush=True)
 
 
 def print_jsonl(results: Iterable[Result]) -> None:
     for result in results:
-        captions = [{"text": caption.text, **_details(caption)} for caption in result.captions]
-        body = {"error": result.error} if result.error else {"captions": captions}
-        print(json.dumps({"file": result.file, **body}), flush=True)
+        captions = [{"text": caption.text, **_details(caption)} for caption in result.found]
+        _print_line(result, {"captions": captions})
 
 
 def print_coco(results: Iterable[Result]) -> None:
@@ -42,9 +41,42 @@ def print_coco(results: Iterable[Result]) -> None:
     print()
 
 
+def print_objects(results: Iterable[Result], threshold: float) -> None:
+    for file, regions, error in results:
+        objects = [region for region in regions if region.score > threshold]
+        width = max((len(region.label) for region in objects), default=0)
+        lines = [
+            f"{region.label:<{width}}  {region.score:.2f}  {[round(x) for x in region.box]}  "
+            + ", ".join(f"{name} {p:.2f}" for name, p in region.attributes.items())
+            for region in objects
+        ]
+        if not error:
+            lines = [f"  {printable(line.rstrip())}" for line in lines or ["no objects"]]
+            print(printable(file), *lines, sep="\n", flush=True)
+
+
+def print_regions(results: Iterable[Result]) -> None:
+    for result in results:
+        regions = [
+            {
+                "box": [round(edge, 2) for edge in region.box],
+                "label": region.label,
+                "score": round(region.score, 4),
+                "attributes": {name: round(p, 4) for name, p in region.attributes.items()},
+            }
+            for region in result.found
+        ]
+        _print_line(result, {"regions": regions})
+
+
 def printable(text: str) -> str:
     """Escapes what a terminal would obey or cannot encode, as a file name may hold either."""
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def _print_line(result: Result, body: dict[str, Any]) -> None:
+    body = {"error": result.error} if result.error else body
+    print(json.dumps({"file": result.file, **body}), flush=True)
 
 
 def _details(caption: "Caption") -> dict[str, Any]:

@@ -59,8 +59,10 @@ class PhotoRule:
                 self.scores[:, column] = centred / (peers.std() + 1e-6) + priors[pair]
 
     def __call__(self, photo: Path, candidates: Sequence[Insertion]) -> Insertion:
-        scores = self.scores[self.rows[photo]]
-        return max(candidates, key=lambda candidate: scores[self.columns[candidate.pair]])
+        return max(candidates, key=lambda candidate: self.score(photo, candidate.pair))
+
+    def score(self, photo: Path, pair: Pair) -> float:
+        return float(self.scores[self.rows[photo], self.columns[pair]])
 
 
 def _unit(vectors: np.ndarray) -> np.ndarray:

@@ -46,7 +46,7 @@ class _SentiCap(BaseModel):
 
 def read_coco(path: Path, photos: Path, style: str = NEUTRAL) -> list[Record]:
     """COCO's captions file. Only `images` and `annotations` are needed."""
-    coco = _parse(path, _Coco, "COCO captions")
+    coco = parse(path, _Coco, "COCO captions")
     names = {image.id: image.file_name for image in coco.images}
     records = []
     for note in coco.annotations:
@@ -70,7 +70,7 @@ def read_flickr(path: Path, photos: Path, style: str = NEUTRAL) -> list[Record]:
 
 def read_senticap(path: Path, photos: Path, split: str) -> list[Record]:
     """One split of `senticap_dataset.json`. Photos may have COCO's 2014 or 2017 names."""
-    images = _parse(path, _SentiCap, "SentiCap").images
+    images = parse(path, _SentiCap, "SentiCap").images
     if split not in (splits := sorted({image.split for image in images})):
         raise DataError(f"{path} has no split {split!r}, only {', '.join(splits)}.")
     records = []
@@ -90,7 +90,7 @@ def _record(image_id: int | str, photo: Path, text: str, style: str) -> Record:
     return Record(image_id, photo, " ".join(text.split()), style)
 
 
-def _parse(path: Path, layout: type[Layout], name: str) -> Layout:
+def parse(path: Path, layout: type[Layout], name: str) -> Layout:
     try:
         return layout.model_validate_json(read_text(path))
     except ValidationError as error:

@@ -61,9 +61,9 @@ class Constraints:
 
     def kept_by(self, words: Sequence[str]) -> bool:
         met = sum(any(_has(words, phrase) for phrase in choices) for choices in self.include)
-        return met >= self.at_least and not self._avoided_in(words)
+        return met >= self.at_least and not self.avoided_in(words)
 
-    def _avoided_in(self, words: Sequence[str]) -> list[Phrase]:
+    def avoided_in(self, words: Sequence[str]) -> list[Phrase]:
         """As in the ban list, a word counts inside a hyphenated one."""
         parts = {(part,) for word in words for part in word.split("-")}
         return sorted(phrase for phrase in self.avoid if phrase in parts or _has(words, phrase))
@@ -85,7 +85,7 @@ class Constraints:
             more = f" {len(unknown) - 5} more words are unknown." if len(unknown) > 5 else ""
             raise UsageError(" ".join(_unknown(word, vocabulary) for word in unknown[:5]) + more)
         for phrase in self.wanted:
-            for avoided in self._avoided_in(phrase):
+            for avoided in self.avoided_in(phrase):
                 raise UsageError(
                     f"{detokenize(phrase)!r} is to be included, but {detokenize(avoided)!r} is to "
                     "be avoided."

@@ -9,6 +9,7 @@ from keras_stylecap.settings import Settings
 MAX_CAPTIONS = 100
 
 Method = Literal["beam", "greedy", "sample"]
+Grounding = Literal["none", "weak", "individual", "several"]
 
 
 class SearchSettings(Settings):
@@ -32,6 +33,9 @@ class SearchSettings(Settings):
         overdraw: Draws, of latents or of samples, for each caption that is asked for.
         overlap_penalty: Taken off a score, times the share of the caption's word pairs that better
             captions have used.
+        grounding: Which detected attributes a beam search must say, each of its own object. `weak`
+            is any one, `individual` a different one in each caption, and `several` one for each of
+            two objects.
     """
 
     method: Method = "beam"
@@ -48,6 +52,7 @@ class SearchSettings(Settings):
     draws: int = Field(10, ge=1, le=20)
     overdraw: int = Field(1, ge=1, le=10)
     overlap_penalty: float = Field(0.0, ge=0, le=100)
+    grounding: Grounding = "none"
 
 
 class StyledSearch(Settings):

@@ -1,6 +1,6 @@
 """Priors over Style-SeqCVAE's latents. Each is a unit Gaussian, and differs only in its mean.
 
-B photos, S captions of each, R = B * S rows, K regions, Z latent width.
+B photos, S captions of each, R = B * S rows, K regions, A attributes, Z latent width.
 """
 
 from collections.abc import Mapping, Sequence
@@ -50,7 +50,35 @@ class SentimentPrior(Prior):
         return for_samples(ops.matmul(inputs["style_weights"], means), samples)
 
 
+class AttributePrior(Prior):
+    """Eq. 3: the attended mean of the regions' vectors, from `region_attributes` [B, K, A].
+
+    A region's vector is the mean of its attributes' rows of `table`, or zero if it has none.
+    """
+
+    def __init__(self, latent_dim: int, num_attributes: int, **kwargs: Any) -> None:
+        super().__init__(latent_dim, **kwargs)
+        # Random until it is assigned, so that attributes can be told apart without one.
+        start = keras.initializers.RandomNormal(stddev=0.5)
+        self.table = self.add_weight(
+            (num_attributes, latent_dim), start, trainable=False, name="table"
+        )
+
+    def prepare(self, inputs: Mapping[str, Tensor], samples: int) -> Tensor:
+        has = ops.cast(inputs["region_attributes"], self.compute_dtype)
+        return ops.tensordot(has / ops.maximum(ops.sum(has, -1, keepdims=True), 1), self.table, 1)
+
+    def mean(self, prepared: Tensor, attention: Tensor) -> Tensor:
+        photos, regions, _ = ops.shape(prepared)
+        means = ops.matmul(ops.reshape(attention, (photos, -1, regions)), prepared)
+        return ops.reshape(means, (-1, self.latent_dim))
+
+
 def build_prior(settings: StyleSeqCVAESettings, num_styles: int) -> Prior:
+    if settings.follows_attributes:
+        if not settings.num_attributes:
+            raise UsageError(f"The prior {settings.prior} needs num_attributes.")
+        return AttributePrior(settings.latent_dim, settings.num_attributes, name="prior")
     if settings.prior == "standard":
         return Prior(settings.latent_dim, name="prior")
     clusters = (

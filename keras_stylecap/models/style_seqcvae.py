@@ -61,10 +61,12 @@ class StyleSeqCVAE(CaptionModel[StyleSeqCVAESettings]):
 
     - `regions` [B, K, D], and optionally `region_mask` [B, K], true for a real region;
     - `pooled` [B, D], with `use_pooled`;
+    - `region_attributes` [B, K, A], 1 for what a region has, with a prior that follows them;
     - `style` [B], an index;
     - `tokens` [B, T + 1]: the start token, the words, the end token, then padding;
     - optionally `noise` [B, T, Z], standard normal. Without it, training draws its own, and
-      evaluation takes the posterior's mean.
+      evaluation takes the posterior's mean;
+    - optionally `informed` [B], false for a caption whose latents are to be the prior's mean.
 
     The output has `logits` [B, T, V] for `tokens[:, 1:]`, `attention` [B, T, K], `kl` [B, T], and
     `prior_mean`, `posterior_mean` and `posterior_log_variance`, each [B, T, Z]. `informed` [B] is
@@ -174,6 +176,8 @@ class StyleSeqCVAE(CaptionModel[StyleSeqCVAESettings]):
         words = self.drop_word(self.word_embedding(inputs["tokens"][:, :-1]), training=training)
         targets = inputs["tokens"][:, 1:]
         noise, informed = self._posterior_noise(condition.noise, targets, training)
+        if "informed" in inputs:
+            informed = ops.cast(inputs["informed"], "bool")[:, None]
         gates_dim, latent_dim = 4 * self.settings.hidden_dim, self.latent_dim
 
         def advance(given: Tensor, last: Sequence[Tensor]) -> tuple[Tensor, Sequence[Tensor]]:

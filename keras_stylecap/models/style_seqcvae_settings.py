@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal, Self
 
-from pydantic import NonNegativeFloat, PositiveInt
+from pydantic import NonNegativeFloat, NonNegativeInt, PositiveInt
 
 from keras_stylecap.models.model_settings import ModelSettings, Rate
 
@@ -17,6 +17,9 @@ class StyleSeqCVAESettings(ModelSettings):
         latent_dim: Width of the latent at each step.
         encoder_dim: Width of the encoder LSTM. The default is `hidden_dim`.
         prior: `sentiment` has a mean for each style. `standard` has mean 0, and ignores the style.
+            `sentiwordnet` and `sentiglove` follow the attributes of the attended regions (Eq. 3),
+            and differ in the table that `prior.table` is given.
+        num_attributes: Rows of that table. A training run takes it from its detector.
         clusters: Where `sentiment` puts each style, on every axis; `None` is a learned mean. The
             default is 0, 0.5 and -0.5 for neutral, positive and negative: in a training run by
             name, and otherwise as the first three styles.
@@ -35,13 +38,18 @@ class StyleSeqCVAESettings(ModelSettings):
     attention_dim: PositiveInt = 768
     latent_dim: PositiveInt = 150
     encoder_dim: PositiveInt | None = None
-    prior: Literal["sentiment", "standard"] = "sentiment"
+    prior: Literal["sentiment", "standard", "sentiwordnet", "sentiglove"] = "sentiment"
+    num_attributes: NonNegativeInt = 0
     clusters: tuple[float | None, ...] | None = None
     posterior: Literal["past", "next_word", "future"] = "past"
     kl_weight: NonNegativeFloat = 1 / 750
     free_nats: NonNegativeFloat = 0.0
     latent_dropout: Rate = 0.0
     deep_output: bool = False
+
+    @property
+    def follows_attributes(self) -> bool:
+        return self.prior in ("sentiwordnet", "sentiglove")
 
     def for_styles(self, names: Sequence[str]) -> Self:
         return self.changed(clusters=self.clusters or [*map(SENTIMENT_CLUSTERS.get, names)])

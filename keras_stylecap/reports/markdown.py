@@ -1,9 +1,10 @@
 """Markdown tables, and their marked places in a page."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
+from keras_stylecap.errors import UsageError
 from keras_stylecap.files import read_text, write_whole
 
 
@@ -19,3 +20,19 @@ def rewrite(page: Path, name: str, content: str) -> None:
     block = f"{start}\n{content}\n{end}"
     text = re.sub(f"{start}.*?{end}", lambda _: block, read_text(page), flags=re.DOTALL)
     write_whole(page, text.encode())
+
+
+def publish(
+    tables: Mapping[str, Callable[[], str]],
+    only: Sequence[str] | None,
+    pages: Sequence[Path] | None,
+    prefix: str,
+) -> None:
+    """Makes each table, prints it, and rewrites the place that `prefix` and its name mark."""
+    if unknown := set(only or ()) - set(tables):
+        raise UsageError(f"No table {', '.join(sorted(unknown))}. There are: {', '.join(tables)}.")
+    for name in only or tables:
+        content = tables[name]()
+        print(content, end="\n\n", flush=True)
+        for page in pages or ():
+            rewrite(page, prefix + name, content)

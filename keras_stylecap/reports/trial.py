@@ -8,7 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from keras_stylecap.data.batches import PhotoInputs
+from keras_stylecap.data.box_source import BoxSource
 from keras_stylecap.data.feature_cache import FeatureCache
+from keras_stylecap.data.region_cache import RegionInputs, detected_entries
 from keras_stylecap.data.source import Source
 from keras_stylecap.encoders.image_encoder import ImageEncoder
 from keras_stylecap.errors import DataError
@@ -17,15 +19,23 @@ from keras_stylecap.metrics.accuracy import accuracy
 from keras_stylecap.preset import WEIGHTS_FILE, Preset
 from keras_stylecap.settings import Settings
 from keras_stylecap.text.ban_list import DEFAULT_BAN_LIST
+from keras_stylecap.text.lexicon import Words
 from keras_stylecap.training.config import MachineSettings
 from keras_stylecap.training.validation import Validator, references_by_photo
 from keras_stylecap.writer import best_texts
+
+
+class HeldOutBoxes(Settings):
+    coco_val: BoxSource
+    entities_test: BoxSource
+    benchmark_words: Words
 
 
 class HeldOut(Settings):
     flickr8k_test: Source
     coco_val: Source
     flickrstyle_dev: tuple[Source, ...]
+    boxes: HeldOutBoxes | None = None
 
 
 class Trial:
@@ -42,13 +52,26 @@ class Trial:
         by_photo = references_by_photo(source.read(root))
         self.photos, self.references = list(by_photo), list(by_photo.values())
         self.styles = preset.config.styles
-        encoder = ImageEncoder(preset.config.encoder, jit_compile=True)
-        entries = FeatureCache(MachineSettings().feature_cache.expanduser(), encoder).fill(by_photo)
+        cache, regions = MachineSettings().feature_cache.expanduser(), preset.config.regions
+        preset.config.check_reads_photos()
+        if preset.finder:
+            entries = detected_entries(preset.finder, by_photo, cache)
+        else:
+            assert preset.config.encoder
+            encoder = ImageEncoder(preset.config.encoder, jit_compile=True)
+            entries = FeatureCache(cache, encoder).fill(by_photo)
         if len(entries) < len(by_photo):
             raise DataError(f"Scores on {source.captions} need all of its photos.")
-        inputs = PhotoInputs(next(iter(entries.values())), preset.config.grid_size, memory_gb=1)
+        first = next(iter(entries.values()))
+        inputs = (
+            RegionInputs(first, regions.count, memory_gb=1)
+            if regions
+            else PhotoInputs(first, preset.config.grid_size, memory_gb=1)
+        )
         self.validator = Validator(preset, entries, inputs)
         self._identity = hashlib.sha256((folder / WEIGHTS_FILE).read_bytes())
+        if preset.finder:
+            self._identity.update(preset.finder.fingerprint.encode())
         self._identity.update(DEFAULT_BAN_LIST.read_bytes())
         self._identity.update(" ".join(entry.name for entry in entries.values()).encode())
 

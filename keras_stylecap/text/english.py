@@ -22,6 +22,16 @@ DANGLING = _LINKS | frozenset(
     wears""".split()
 )
 
+_PLURALS = {
+    "calf": "calves",
+    "child": "children",
+    "goose": "geese",
+    "knife": "knives",
+    "man": "men",
+    "person": "people",
+    "sheep": "sheep",
+    "woman": "women",
+}
 _VOWEL_SOUND = re.compile(
     r"(?!uni[cfoqtv]|us[eu]|ut[ei]|uri|uk|u-|eu|one\b|once)[aeiou]|hour|hon[eo][sr]|8"
 )
@@ -30,6 +40,14 @@ _VOWEL_SOUND = re.compile(
 def article_for(word: str) -> str:
     """The indefinite article, by the sound that `word` starts with."""
     return "an" if _VOWEL_SOUND.match(word) else "a"
+
+
+def plural(noun: str) -> str:
+    if noun in _PLURALS:
+        return _PLURALS[noun]
+    if re.search("[^aeiou]y$", noun):
+        return f"{noun[:-1]}ies"
+    return noun + ("es" if noun.endswith(("s", "x", "ch", "sh")) else "s")
 
 
 def spliced(words: tuple[str, ...], start: int, stop: int, *new: str) -> tuple[str, ...]:

@@ -22,9 +22,17 @@ class Progress(Settings):
 
     format_version: int = FORMAT_VERSION
     config: dict[str, Any]
-    captions_digest: str = ""
+    captions_digest: str = ""  # Of the boxes, for a detector.
     epochs_done: int = 0
     best_score: float | None = None
+
+
+def open_run(folder: Path, config: Settings) -> tuple[Path, Progress]:
+    """The checkpoint's path, and the progress of the run in `folder`, if there is one."""
+    path = folder / "checkpoint.safetensors"
+    if (folder / "best").exists() and not path.exists():
+        raise UsageError(f"{folder} holds a model but no checkpoint. Choose another --out.")
+    return path, read_progress(path, config.model_dump(mode="json", exclude={"machine"}))
 
 
 def read_progress(path: Path, config: Mapping[str, Any]) -> Progress:

@@ -28,7 +28,10 @@ class FitSettings(Settings):
     epochs: PositiveInt = 30
     batch_size: PositiveInt = 180
     learning_rate: PositiveFloat = 1e-3
-    schedule: Literal["constant", "cosine"] = "constant"
+    optimizer: Literal["adamw", "sgd"] = "adamw"
+    momentum: Rate = 0.9
+    schedule: Literal["constant", "cosine", "steps"] = "constant"
+    step_epochs: PositiveInt = 4
     warmup_share: Rate = 0.03
     weight_decay: NonNegativeFloat = 0.0
     clip_norm: PositiveFloat | None = None
@@ -44,20 +47,53 @@ class MachineSettings(Settings):
     jit_compile: bool | Literal["auto"] = "auto"
 
 
+class RegionSettings(Settings):
+    """Regions in place of the encoder's grid.
+
+    Args:
+        detector: A preset's name, or a detector's directory.
+        imported: Or files of bottom-up features.
+        count: The captioner attends to this many, the best.
+        augment: Adds copies of the captions that say the detected attributes.
+        glove: GloVe's text file, for the prior `sentiglove`.
+    """
+
+    detector: str | None = None
+    imported: tuple[Path, ...] = ()
+    count: PositiveInt = 100
+    augment: bool = False
+    glove: Path | None = None
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        if bool(self.detector) == bool(self.imported):
+            raise ValueError("give either `detector` or `imported`")
+        if self.augment and self.imported:
+            raise ValueError("imported features have no attributes to `augment` with")
+        return self
+
+
 class TrainingConfig(StyledSearch):
     data: DataSettings
     encoder: EncoderSpec = EncoderSpec()
     grid_size: PositiveInt | None = None
+    regions: RegionSettings | None = None
     augmentation: AugmentationSettings | None = None
     model: dict[str, Any] = Field(default_factory=dict)  # Checked by the fit script's model.
     fit: FitSettings = FitSettings()
     machine: MachineSettings = MachineSettings()
 
     @model_validator(mode="after")
-    def _photo_rule_has_a_text_tower(self) -> Self:
+    def _parts_go_together(self) -> Self:
         by_photo = self.augmentation and self.augmentation.rule == "photo"
         if by_photo and not self.encoder.name.startswith("google/siglip2"):
             raise ValueError(
                 "augmentation.rule `photo` needs SigLIP 2 as the encoder; use `random`"
             )
+        if by_photo and self.regions:
+            raise ValueError("augmentation.rule `photo` does not go with `regions`; use `random`")
+        if self.regions and (self.grid_size or self.encoder != EncoderSpec()):
+            raise ValueError("`regions` takes the place of `encoder` and `grid_size`")
+        if self.search.grounding != "none" and not (self.regions and self.regions.detector):
+            raise ValueError("search.grounding needs `regions.detector`")
         return self

@@ -4,25 +4,21 @@ import logging
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from keras_stylecap.data.batches import Batches, Example, PhotoInputs
-from keras_stylecap.data.feature_cache import FeatureCache
+from keras_stylecap.data.attribute_captions import with_attributes
+from keras_stylecap.data.batches import Batches, Example
 from keras_stylecap.data.record import NEUTRAL, Record
 from keras_stylecap.data.sentiment_augmentation import augment
 from keras_stylecap.data.source import Source
-from keras_stylecap.encoders.image_encoder import ImageEncoder
 from keras_stylecap.errors import DataError, UsageError
 from keras_stylecap.text.lexicon import Lexicon, StyleWords
 from keras_stylecap.text.markers import find_markers, natural_bias
 from keras_stylecap.text.tokens import tokenize
 from keras_stylecap.text.vocabulary import Vocabulary
 from keras_stylecap.training.config import TrainingConfig
+from keras_stylecap.training.photo_source import PhotoSource
+from keras_stylecap.training.photo_source import feature_cache as feature_cache
 
 logger = logging.getLogger(__name__)
-
-
-def feature_cache(config: TrainingConfig) -> FeatureCache:
-    encoder = ImageEncoder(config.encoder, jit_compile=True)
-    return FeatureCache(config.machine.feature_cache.expanduser(), encoder)
 
 
 def read_all(sources: Iterable[Source], root: Path) -> list[Record]:
@@ -42,18 +38,21 @@ class Corpus:
         named = {*config.data.style_shares, *config.data.style_clashes, *config.style_search}
         _check_styles(named | {record.style for record in validation}, known)
 
-        cache = feature_cache(config)
-        self.encoder = cache.encoder.spec
-        self.entries = cache.fill(record.photo for record in (*train, *validation))
+        self.source = PhotoSource(config, [*train, *validation], root)
+        self.encoder, self.entries = self.source.encoder, self.source.entries
         self.written = self._usable(train, "training")
         self.validation = self._usable(validation, "validation")
         self._warn_of_overlap()
 
         self.augmented: list[Record] = []
         if settings and lexicon:
+            encoder = self.encoder or config.encoder
             self.augmented = augment(
-                self.written, self.entries, lexicon, settings, self.encoder, root, config.fit.seed
+                self.written, self.entries, lexicon, settings, encoder, root, config.fit.seed
             )
+        if config.regions and config.regions.augment and self.source.finder:
+            detector = self.source.finder.config
+            self.augmented += with_attributes(self.written, self.entries, detector, config.fit.seed)
         self.train = [*self.written, *self.augmented]
         self.styles = {
             style: self._style_words(style, lexicon).without(
@@ -64,9 +63,7 @@ class Corpus:
         _check_styles({record.style for record in self.validation}, set(self.styles))
         self.style_index = {style: index for index, style in enumerate(self.styles)}
         self.vocabulary = self._vocabulary()
-        self.photo_inputs = PhotoInputs(
-            self.entries[self.train[0].photo], config.grid_size, config.machine.memory_gb
-        )
+        self.photo_inputs = self.source.inputs()
         self.feature_dim = self.photo_inputs.shapes["regions"][-1]
 
     def training_batches(self) -> Batches:
@@ -95,7 +92,11 @@ class Corpus:
         if not kept:
             raise DataError(f"No {role} caption has both words and a readable photo.")
         if lost := len(records) - len(kept):
-            logger.warning("%d %s captions left out: no words, or no readable photo.", lost, role)
+            logger.warning(
+                "%d %s captions left out: no words, or no readable photo or imported row.",
+                lost,
+                role,
+            )
         return kept
 
     def _warn_of_overlap(self) -> None:
@@ -123,6 +124,10 @@ class Corpus:
             raise DataError("No word is frequent enough. Lower `data.min_word_count`.")
         used = {word for record in self.augmented for word in tokenize(record.text)}
         added = {"a", "an"}.union(*(style.markers for style in self.styles.values()))
+        if self.source.finder:
+            detector = self.source.finder.config
+            sayings = (words for a in detector.attributes for words in detector.table.words_for(a))
+            added = added.union(*sayings)
         return Vocabulary([*common, *sorted((used & added) - set(common))])
 
 

@@ -6,6 +6,8 @@ from typing import Any
 import keras
 
 from keras_stylecap.models.caption_model import CaptionModel
+from keras_stylecap.models.style_seqcvae_settings import StyleSeqCVAESettings
+from keras_stylecap.training.attribute_prior import attribute_prior_table, check_attribute_prior
 from keras_stylecap.training.config import TrainingConfig
 from keras_stylecap.training.optimizer import build_optimizer
 from keras_stylecap.training.run import Run
@@ -18,12 +20,20 @@ def fit(
     config = TrainingConfig.from_yaml(config_file)
     settings = model_class.settings_class.checked(config.model, f"`model` in {config_file}")
     config = config.changed(model=settings.model_dump())
+    follows_attributes = isinstance(settings, StyleSeqCVAESettings) and settings.follows_attributes
+    if follows_attributes:
+        check_attribute_prior(config, data)
     run = Run(config, data, out or Path("runs") / config_file.stem)
     corpus, batches = run.corpus, run.corpus.training_batches()
 
     keras.utils.set_random_seed(config.fit.seed)
     own = settings.for_styles(list(corpus.styles)).model_dump()
+    if follows_attributes:
+        table = attribute_prior_table(corpus, data)
+        own["num_attributes"] = len(table)
     model = model_class(len(corpus.vocabulary), len(corpus.styles), corpus.feature_dim, **own)
+    if follows_attributes:
+        model.prior.table.assign(table)
     model.compile(
         build_optimizer(config.fit, batches.steps_per_epoch), jit_compile=config.machine.jit_compile
     )

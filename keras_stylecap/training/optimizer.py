@@ -13,12 +13,19 @@ def build_optimizer(fit: FitSettings, steps_per_epoch: int) -> keras.optimizers.
         rate = keras.optimizers.schedules.CosineDecay(
             0.0, steps - warmup, alpha=0.02, warmup_target=rate, warmup_steps=warmup
         )
-    optimizer = keras.optimizers.AdamW(
-        rate,
-        weight_decay=fit.weight_decay,
-        global_clipnorm=fit.clip_norm,
-        use_ema=fit.average_momentum is not None,
-        ema_momentum=fit.average_momentum or 0.0,
-    )
+    elif fit.schedule == "steps":
+        rate = keras.optimizers.schedules.ExponentialDecay(
+            rate, fit.step_epochs * steps_per_epoch, 0.1, staircase=True
+        )
+    shared = {
+        "weight_decay": fit.weight_decay,
+        "global_clipnorm": fit.clip_norm,
+        "use_ema": fit.average_momentum is not None,
+        "ema_momentum": fit.average_momentum or 0.0,
+    }
+    if fit.optimizer == "sgd":
+        optimizer = keras.optimizers.SGD(rate, fit.momentum, **shared)
+    else:
+        optimizer = keras.optimizers.AdamW(rate, beta_1=fit.momentum, **shared)
     optimizer.exclude_from_weight_decay(var_names=["bias"])
     return optimizer

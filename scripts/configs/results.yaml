@@ -19,3 +19,9 @@ flickrstyle_dev:
     captions: flickrstyle/humorous.tsv
     photos: flickr8k/images
     only: flickr8k/Flickr_8k.devImages.txt
+boxes:
+  coco_val: {format: coco, boxes: coco/instances_val.json, photos: coco/images}
+  entities_test: {format: entities, boxes: flickr8k/entities_test.json, photos: flickr8k/images}
+  benchmark_words: >-
+    young little large small big smiling wet fluffy colorful snowy rocky grassy shirtless wooden
+    striped tall dark shallow blond bright red blue green yellow black white brown pink orange purple

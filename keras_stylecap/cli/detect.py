@@ -1,0 +1,41 @@
+"""`stylecap detect`."""
+
+from functools import partial
+from typing import Annotated, Literal
+
+import typer
+
+from keras_stylecap.cli import printers
+from keras_stylecap.cli.console import import_tensorflow_quietly, reporting_errors
+from keras_stylecap.cli.each_photo import print_each
+from keras_stylecap.detector.detector_config import DetectorConfig
+from keras_stylecap.preset_config import find_detector
+
+
+@reporting_errors()
+def detect(
+    inputs: Annotated[list[str], typer.Argument(metavar="INPUT...", help="Photos and folders.")],
+    model: Annotated[
+        str, typer.Option(help="A preset that has a detector, or a detector's directory.")
+    ] = "style_seqcvae_grounded",
+    output: Annotated[
+        Literal["text", "jsonl"],
+        typer.Option("--format", help="text has the objects; jsonl fills up to 10 with guesses."),
+    ] = "text",
+    score_threshold: Annotated[
+        float | None, typer.Option(help="A region is an object above this. Shipped: 0.5.")
+    ] = None,
+    attribute_threshold: Annotated[
+        float | None, typer.Option(help="It has an attribute above this. Shipped: 0.3.")
+    ] = None,
+) -> None:
+    """Find objects and their attributes. Exit status: 0 all done, 1 some failed, 2 wrong usage."""
+    thresholds = {"score_threshold": score_threshold, "attribute_threshold": attribute_threshold}
+    # Wrong usage fails here, before the slow import.
+    settings = DetectorConfig.load(find_detector(model)).model.changed(**thresholds)
+    import_tensorflow_quietly()
+    from keras_stylecap.detection import Detector
+
+    detector = Detector.from_preset(model, **thresholds)
+    as_text = partial(printers.print_objects, threshold=settings.score_threshold)
+    print_each(inputs, detector.detect, as_text if output == "text" else printers.print_regions)

@@ -1,0 +1,40 @@
+"""`stylecap explain`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from keras_stylecap.cli.console import import_tensorflow_quietly, reporting_errors
+from keras_stylecap.errors import UsageError
+from keras_stylecap.files import replacing
+from keras_stylecap.preset_config import PresetConfig, find_preset, read_vocabulary
+from keras_stylecap.request import Request
+
+
+@reporting_errors()
+def explain(
+    photo: Annotated[Path, typer.Argument(metavar="PHOTO")],
+    out: Annotated[Path, typer.Option(metavar="FILE.png", help="The picture to write.")],
+    model: Annotated[str, typer.Option(help="A preset's name or directory.")] = "senti_attend",
+    style: Annotated[str | None, typer.Option(help="Default: neutral.")] = None,
+    seed: Annotated[int | None, typer.Option(help="Makes the result repeatable.")] = None,
+) -> None:
+    """Draw which region each word of a photo's caption looked at, and print the caption."""
+    if out.suffix.lower() != ".png" or out.is_dir():
+        raise UsageError(f"--out must name a .png file, not {out}.")
+    if out.exists() and photo.exists() and out.samefile(photo):
+        raise UsageError(f"--out {out} is the photo itself. Choose another name.")
+    options: dict[str, Any] = {"style": style, "seed": seed}
+    folder = find_preset(model)
+    config = PresetConfig.load(folder)
+    # Wrong usage fails here, before the slow import.
+    config.check_reads_photos()
+    Request.of(config, read_vocabulary(folder), n=1, **options)
+    import_tensorflow_quietly()
+    from keras_stylecap.captioner import Captioner
+
+    explanation = Captioner.from_preset(model).explain(photo, **options)
+    with replacing(out) as scratch:
+        explanation.picture().save(scratch, "PNG")
+    print(explanation.text)

@@ -1,0 +1,167 @@
+# Which nouns name a detected object, and which attributes may describe it.
+# Nothing here speaks of a person's skin, build or origin.
+
+# kind: {label: singular nouns}. A label may stand under several kinds.
+nouns:
+  adult:
+    person: >-
+      man, woman, person, lady, guy, player, skateboarder, snowboarder, surfer, skier, biker,
+      cyclist, rider, climber, hiker, swimmer, runner, skater, athlete, couple
+  child:
+    person: boy, girl, child, kid, baby, toddler
+  pet:
+    dog: dog, puppy, greyhound, terrier, retriever, poodle, collie
+    cat: cat, kitten
+  animal:
+    bird: bird, duck, seagull, goose, parrot, swan, pigeon
+    horse: horse, pony
+    sheep: sheep, lamb
+    cow: cow, bull, calf
+    bear: bear
+  wildlife:
+    elephant: elephant
+    zebra: zebra
+    giraffe: giraffe
+  vehicle:
+    bicycle: bike, bicycle, mountain bike
+    car: car, race car, van, jeep
+    motorcycle: motorcycle, motorbike, dirt bike, scooter
+    airplane: airplane, plane, jet
+    bus: bus, double decker bus
+    train: train, passenger train
+    truck: truck, pickup truck
+  vessel:
+    boat: boat, canoe, kayak, raft, sailboat
+  furniture:
+    bench: bench, park bench
+    chair: chair
+    dining table: table
+  upholstery:
+    couch: couch, sofa
+    bed: bed
+  toy:
+    frisbee: frisbee, disc
+    sports ball: ball, soccer ball, tennis ball
+    kite: kite
+    teddy bear: teddy bear, stuffed animal
+  gear:
+    backpack: backpack
+    umbrella: umbrella
+    handbag: purse, handbag, bag
+    tie: tie
+    suitcase: suitcase
+    skis: skis
+    snowboard: snowboard
+    skateboard: skateboard
+    surfboard: surfboard
+    baseball bat: bat, baseball bat
+    baseball glove: glove, mitt
+    tennis racket: racket, tennis racket, racquet
+  fixture:
+    traffic light: traffic light
+    fire hydrant: fire hydrant, hydrant
+    stop sign: stop sign
+    parking meter: parking meter
+    clock: clock
+    toilet: toilet
+    sink: sink
+    refrigerator: refrigerator, fridge
+    oven: oven, stove
+    microwave: microwave
+    toaster: toaster
+  household:
+    bottle: bottle
+    wine glass: wine glass
+    cup: cup, mug
+    bowl: bowl
+    vase: vase
+    fork: fork
+    knife: knife
+    spoon: spoon
+    book: book
+    scissors: scissors
+    toothbrush: toothbrush
+    hair drier: hair dryer
+    tv: television, tv, monitor
+    laptop: laptop
+    mouse: mouse
+    remote: remote
+    keyboard: keyboard
+    cell phone: phone, cellphone, cell phone
+  produce:
+    banana: banana
+    apple: apple
+    orange: orange
+    broccoli: broccoli
+    carrot: carrot
+    potted plant: plant
+  dish:
+    sandwich: sandwich
+    hot dog: hot dog
+    pizza: pizza
+    donut: donut, doughnut
+    cake: cake
+  # COCO has no such objects. They serve a detector whose own data has.
+  ground:
+    field: field, lawn, yard
+    hill: hill, mountain, slope
+    beach: beach, shore
+    path: path, trail, road
+  water:
+    water: water, lake, river, stream
+
+attributes:
+  young: {fits: adult child, group: age}
+  older: {fits: adult, group: age}
+  little: {fits: child pet, group: age}
+  small: {fits: child pet animal vehicle vessel furniture toy, group: size, synonyms: tiny}
+  large: {fits: &big pet animal wildlife vehicle vessel upholstery toy dish, group: size}
+  big: {fits: *big, group: size}
+  tall: {fits: wildlife fixture, group: size}
+  long: {fits: ground vessel, group: size}
+
+  smiling: {fits: adult child, group: mood}
+  happy: {fits: adult child pet, group: mood, synonyms: cheerful}
+  playful: {fits: child pet, group: mood}
+  lonely: {fits: adult pet, group: mood, synonyms: lone}
+
+  blond: {fits: adult child, synonyms: blonde}
+  shirtless: {fits: adult}
+  bearded: {fits: adult}
+  wet: {fits: pet animal ground, synonyms: soaked}
+  muddy: {fits: pet vehicle ground water}
+  fluffy: {fits: pet, group: coat}
+  furry: {fits: pet, group: coat}
+  shaggy: {fits: pet, group: coat}
+  spotted: {fits: pet}
+  wooden: {fits: furniture vessel}
+  inflatable: {fits: vessel toy}
+  plastic: {fits: furniture toy}
+  metal: {fits: furniture}
+  striped: {fits: upholstery gear}
+  plaid: {fits: upholstery gear}
+  snowy: {fits: ground, synonyms: snow-covered}
+  rocky: {fits: ground}
+  grassy: {fits: ground}
+  sandy: {fits: ground}
+  shallow: {fits: water}
+
+  bright: {fits: water}
+  dark: {fits: water}
+  colorful: {fits: &painted vehicle vessel furniture upholstery toy gear fixture household,
+             group: colour, synonyms: multicolored}
+  blue: {fits: *painted, group: colour}
+  pink: {fits: *painted, group: colour}
+  purple: {fits: *painted, group: colour}
+  orange: {fits: *painted, group: colour}
+  red: {fits: &ripe vehicle vessel furniture upholstery toy gear fixture household produce,
+        group: colour}
+  green: {fits: *ripe, group: colour}
+  yellow: {fits: *ripe, group: colour}
+  black: {fits: &plain pet animal vehicle vessel furniture upholstery toy gear fixture household,
+          group: colour}
+  white: {fits: *plain, group: colour}
+  brown: {fits: *plain, group: colour}
+  gray: {fits: *plain, group: colour, synonyms: grey}
+  tan: {fits: pet upholstery, group: colour}
+  golden: {fits: pet, group: colour}

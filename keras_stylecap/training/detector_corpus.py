@@ -1,0 +1,110 @@
+"""From a config's files to what a detector is trained and validated on."""
+
+import math
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+from keras_stylecap.data.box_batches import BoxBatches, label_arrays
+from keras_stylecap.data.detector_inputs import EncodedPhotos, detector_inputs
+from keras_stylecap.data.labelled_boxes import BoxedPhoto, LabelledBox
+from keras_stylecap.data.mood_labels import with_moods
+from keras_stylecap.detector.detector_config import DetectorConfig
+from keras_stylecap.detector.losses import UNKNOWN
+from keras_stylecap.encoders.phrase_encoder import encode_phrases
+from keras_stylecap.errors import DataError
+from keras_stylecap.text.attribute_table import AttributeTable
+from keras_stylecap.text.ban_list import BanList
+from keras_stylecap.training.detector_config import DetectorTrainingConfig
+
+
+class DetectorCorpus:
+    """Reads the boxes, encodes the photos that are not yet cached, and labels the moods."""
+
+    def __init__(self, config: DetectorTrainingConfig, root: Path) -> None:
+        self.config, data, machine = config, config.data, config.machine
+        table = AttributeTable.load(data.table and root / data.table)
+        sets = [source.read(root, table) for source in data.train]
+        validation = [record for source in data.validation for record in source.read(root, table)]
+        boxes = [box for records in sets for record in records for box in record.boxes]
+        classes = sorted({box.label for box in boxes if box.label})
+        if not any(record.has_labels and record.boxes for records in sets for record in records):
+            raise DataError(
+                "No training photo has a label on each box, so no class can be learned."
+            )
+
+        encoder = None if config.model.resnet else config.encoder.pinned()
+        photos = [record.photo for records in (*sets, validation) for record in records]
+        self.inputs = detector_inputs(
+            photos, encoder, config.model.resnet, machine.feature_cache, machine.memory_gb
+        )
+        *sets, self.validation = (
+            [record for record in records if record.photo in self.inputs.readable]
+            for records in (*sets, validation)
+        )
+        if not (all(sets) and self.validation):
+            raise DataError("A set of boxes has no readable photo. Check its `photos` folder.")
+        self.given = sets
+        banned = BanList.load()
+        self.sets = [[self._for_training(record, banned) for record in own] for own in sets]
+        if data.moods:
+            self.sets = [self._with_moods(records, table) for records in self.sets]
+
+        model = config.model
+        if encoder:
+            side, _, depth = self.inputs([sets[0][0].photo])["grid"].shape[1:]
+            model = model.changed(grid=model.grid.changed(side=side, depth=depth))
+        taught = (box for records in self.sets for record in records for box in record.boxes)
+        self.detector = DetectorConfig(
+            encoder=encoder,
+            model=model,
+            classes=tuple(classes),
+            attributes=tuple(sorted({name for box in taught for name in box.attributes or ()})),
+            model_labelled=data.moods,
+            table=table,
+        )
+
+    def training_batches(self) -> BoxBatches:
+        shares = [source.share for source in self.config.data.train]
+        return self._batches(list(zip(self.sets, shares, strict=True)), self.config.data.flip)
+
+    def validation_batches(self) -> BoxBatches:
+        batches = self._batches([(self.validation, 1)], flip=False)
+        for column, name in enumerate(self.detector.attributes):
+            if name in self.detector.model_labelled:
+                batches.labels["attributes"][..., column] = UNKNOWN
+        return batches
+
+    def _batches(self, sets: Sequence[tuple[list[BoxedPhoto], float]], flip: bool) -> BoxBatches:
+        detector, fit = self.detector, self.config.fit
+        records = [record for own, _ in sets for record in own]
+        rows = self.config.data.max_boxes
+        labels = label_arrays(records, detector.classes, detector.attributes, rows)
+        return BoxBatches(sets, labels, self.inputs, fit.batch_size, fit.seed, flip)
+
+    def _for_training(self, record: BoxedPhoto, banned: BanList) -> BoxedPhoto:
+        """Largest box first, and no word that the ban list keeps away from a person."""
+
+        def side(box: LabelledBox) -> float:
+            x0, y0, x1, y1 = box.box
+            return math.sqrt((x1 - x0) * (y1 - y0))
+
+        boxes = [
+            box._replace(attributes=box.attributes - banned.of_people - banned.anywhere)
+            if box.attributes and "person" in (box.label, box.subject)
+            else box
+            for box in sorted(record.boxes, key=side, reverse=True)
+            # A box without a label stays, since it marks the photo as only partly labelled.
+            if side(box) >= self.config.data.min_box_side or box.label is None
+        ]
+        return record._replace(boxes=tuple(boxes))
+
+    def _with_moods(self, records: list[BoxedPhoto], table: AttributeTable) -> list[BoxedPhoto]:
+        encoder, encoded = self.config.encoder.pinned(), self.inputs
+        photos = [r.photo for r in records if any(box.attributes is not None for box in r.boxes)]
+        if not isinstance(encoded, EncodedPhotos):
+            cache = self.config.machine.feature_cache.expanduser()
+            encoded = EncodedPhotos(photos, encoder, cache, memory_gb=0)
+        pooled = {photo: encoded([photo])["pooled"][0] for photo in photos}
+        embed = partial(encode_phrases, encoder)
+        return with_moods(records, self.config.data.moods, table, pooled, embed)

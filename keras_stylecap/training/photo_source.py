@@ -1,0 +1,48 @@
+"""What a captioner in training sees of its photos: a grid, or detected or imported regions."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from keras_stylecap.data.batches import PhotoInputs
+from keras_stylecap.data.feature_cache import FeatureCache
+from keras_stylecap.data.record import Record
+from keras_stylecap.data.region_cache import RegionInputs, detected_entries, imported_entries
+from keras_stylecap.detector.region_finder import RegionFinder
+from keras_stylecap.encoders.encoder_spec import EncoderSpec
+from keras_stylecap.encoders.image_encoder import ImageEncoder
+from keras_stylecap.preset_config import RegionSource, find_detector
+from keras_stylecap.training.config import TrainingConfig
+
+
+def feature_cache(config: TrainingConfig) -> FeatureCache:
+    encoder = ImageEncoder(config.encoder, jit_compile=True)
+    return FeatureCache(config.machine.feature_cache.expanduser(), encoder)
+
+
+class PhotoSource:
+    """Fills the cache. `entries` has each photo that could be read."""
+
+    def __init__(self, config: TrainingConfig, records: Sequence[Record], root: Path) -> None:
+        self.config = config
+        self.encoder: EncoderSpec | None = None
+        self.finder: RegionFinder | None = None
+        self.regions: RegionSource | None = None
+        regions, folder = config.regions, config.machine.feature_cache
+        photos = (record.photo for record in records)
+        if regions is None:
+            cache = feature_cache(config)
+            self.encoder, self.entries = cache.encoder.spec, cache.fill(photos)
+        elif regions.detector:
+            self.regions = RegionSource(source="detector", count=regions.count)
+            self.finder = RegionFinder.load(find_detector(regions.detector))
+            self.encoder = self.finder.config.encoder
+            self.entries = detected_entries(self.finder, photos, folder)
+        else:
+            self.regions = RegionSource(source="imported", count=regions.count)
+            self.entries = imported_entries([root / x for x in regions.imported], records, folder)
+
+    def inputs(self) -> PhotoInputs:
+        entry, memory_gb = next(iter(self.entries.values())), self.config.machine.memory_gb
+        if self.regions:
+            return RegionInputs(entry, self.regions.count, memory_gb)
+        return PhotoInputs(entry, self.config.grid_size, memory_gb)

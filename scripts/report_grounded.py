@@ -1,0 +1,68 @@
+"""Measures a grounded preset and its detector on held-out data."""
+
+import tempfile
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from keras_stylecap.cli.console import import_tensorflow_quietly, reporting_errors
+from keras_stylecap.cli.script_options import ConfigFile, DataFolder, Keep, OnlyTables, Pages
+from keras_stylecap.data.source import Source
+from keras_stylecap.errors import UsageError
+from keras_stylecap.preset_config import find_detector, find_preset
+from keras_stylecap.reports.markdown import publish
+
+
+@reporting_errors()
+def main(
+    config_file: ConfigFile,
+    data: DataFolder = Path(),
+    model: Annotated[
+        str, typer.Option(help="A preset's name or directory.")
+    ] = "style_seqcvae_grounded",
+    rival: Annotated[
+        list[str] | None, typer.Option(help="A model for the table of priors. Repeat it.")
+    ] = None,
+    update: Pages = None,
+    only: OnlyTables = None,
+    keep: Keep = None,
+) -> None:
+    """Prints the tables of docs/results.md for a model with a detector."""
+    import_tensorflow_quietly()
+    from keras_stylecap.reports import detector_tables, grounded_tables, style_tables
+    from keras_stylecap.reports.grounded_trial import GroundedTrial
+    from keras_stylecap.reports.trial import HeldOut
+
+    held_out, detector = HeldOut.from_yaml(config_file), find_detector(model)
+    if not (boxes := held_out.boxes):
+        raise UsageError(f"{config_file} needs `boxes`.")
+    scratch = tempfile.TemporaryDirectory()
+
+    @cache
+    def trial(name: str = model, source: Source = held_out.flickr8k_test) -> GroundedTrial:
+        return GroundedTrial(find_preset(name), source, data, keep or Path(scratch.name))
+
+    tables: dict[str, Callable[[], str]] = {
+        "boxes": lambda: detector_tables.boxes_table(detector, boxes.coco_val, data),
+        "attributes": lambda: detector_tables.attributes_table(
+            detector, boxes.entities_test, data, boxes.benchmark_words
+        ),
+        "accuracy": lambda: style_tables.accuracy_table(
+            {"Flickr8k test": trial(), "COCO val": trial(model, held_out.coco_val)}
+        ),
+        "grounding": lambda: grounded_tables.grounding_table(trial()),
+        "modes": lambda: grounded_tables.modes_table(trial()),
+    }
+    if rival:
+        tables["priors"] = lambda: grounded_tables.priors_table(
+            {trial(name).config.model["prior"]: trial(name) for name in rival}
+        )
+    with scratch:
+        publish(tables, only, update, "grounded ")
+
+
+if __name__ == "__main__":
+    typer.run(main)
