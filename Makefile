@@ -6,8 +6,12 @@ MODEL := senti_attend
 # oneDNN is off by default on AMD processors, where it also trains faster.
 PYTHON_TO_TRAIN := TF_ENABLE_ONEDNN_OPTS=1 $(BIN)/python
 PRESET := keras_stylecap/presets/$(MODEL)
+GROUNDED := $(filter %_grounded,$(MODEL))
+PRIORS := sentiwordnet sentiglove
+REPORT := --config scripts/configs/results.yaml --model $(MODEL) --keep runs/report \
+	--update docs/results.md --update README.md --update $(PRESET)/README.md
 
-.PHONY: install demo test preset results
+.PHONY: install demo test preset detector results
 
 install: $(INSTALLED)
 
@@ -18,7 +22,7 @@ $(INSTALLED): setup.cfg constraints.txt
 
 # The default photo is one that scikit-learn ships.
 demo: $(INSTALLED)
-	@$(BIN)/stylecap caption --model $(MODEL) $(STYLES:%=--style %) -- \
+	@$(BIN)/stylecap caption --model $(MODEL) $(if $(GROUNDED),-n 5,$(STYLES:%=--style %)) -- \
 		"$${PHOTO:-$$(echo .venv/lib/python*/site-packages/sklearn/datasets/images/flower.jpg)}"
 
 test: $(INSTALLED)
@@ -28,17 +32,30 @@ test: $(INSTALLED)
 	$(BIN)/pytest
 
 # Each step resumes, so rerun this after an interruption.
-preset: $(INSTALLED)
-	$(PYTHON_TO_TRAIN) scripts/train_$(MODEL).py --config scripts/configs/$(MODEL).yaml
-	cd runs/$(MODEL)/best && cp config.json vocabulary.txt weights.safetensors $(CURDIR)/$(PRESET)
+preset: $(INSTALLED) $(if $(GROUNDED),detector)
+	$(PYTHON_TO_TRAIN) scripts/train_$(MODEL:_grounded=).py --config scripts/configs/$(MODEL).yaml
+	cd runs/$(MODEL)/best && cp *.json vocabulary.txt *.safetensors $(CURDIR)/$(PRESET)
 	$(MAKE) results
 
+detector: $(INSTALLED)
+	$(PYTHON_TO_TRAIN) scripts/train_detector.py --config scripts/configs/detector.yaml
+
+ifeq ($(GROUNDED),)
 # Grounding is measured against senti_attend's recipe under the paper's random rule.
 results: $(INSTALLED)
 	mkdir -p runs
 	sed 's/rule: photo/rule: random/' scripts/configs/senti_attend.yaml > runs/random_rule.yaml
 	$(PYTHON_TO_TRAIN) scripts/train_senti_attend.py --config runs/random_rule.yaml
-	$(BIN)/python scripts/report_results.py --config scripts/configs/results.yaml \
-		--model $(MODEL) --baseline runs/random_rule/best --keep runs/report \
-		--plot docs/diversity.png \
-		--update docs/results.md --update README.md --update $(PRESET)/README.md
+	$(BIN)/python scripts/report_results.py $(REPORT) \
+		--baseline runs/random_rule/best --plot docs/diversity.png
+else
+# The priors are compared by the preset's recipe, cut short, on the shipped detector.
+results: $(INSTALLED)
+	mkdir -p runs
+	for prior in $(PRIORS); do \
+		sed "s/prior: .*/prior: $$prior/; s/epochs: .*/epochs: 2/; s/detector: .*/detector: $(MODEL)/" \
+			scripts/configs/$(MODEL).yaml > runs/$$prior.yaml; \
+		$(PYTHON_TO_TRAIN) scripts/train_style_seqcvae.py --config runs/$$prior.yaml || exit; \
+	done
+	$(BIN)/python scripts/report_grounded.py $(REPORT) $(PRIORS:%=--rival runs/%/best)
+endif

@@ -24,7 +24,7 @@ def with_boxes(photo: Image.Image, regions: Sequence[Region], named: bool = True
     for region, colour in coloured:
         draw.rectangle(region.box, outline=colour, width=2)
     for region, colour in coloured if named else ():
-        text = f"{region} {region.score:.2f}"
+        text = f"{region.score:.2f} {region}"
         width = font.getlength(text) + 6
         x = max(min(region.box[0], picture.width - width), 0)
         y = max(region.box[1] - _FONT_SIZE - 4, 0)

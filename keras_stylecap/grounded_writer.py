@@ -14,6 +14,9 @@ from keras_stylecap.detector.regions import Regions
 from keras_stylecap.errors import UsageError
 from keras_stylecap.writer import NO_CONSTRAINTS, Writer, best_texts
 
+# A model labels more consistently than people do, so its words come out surer than they are.
+_MODEL_LABELLED_TRUST = 0.4
+
 
 class GroundedWriter:
     def __init__(self, writer: Writer) -> None:
@@ -61,9 +64,16 @@ class GroundedWriter:
         if self.preset.finder is None or search.method != "beam":
             return []
         detector = self.preset.finder.config
+        trust = dict.fromkeys(detector.model_labelled, _MODEL_LABELLED_TRUST)
         sightings = [
-            Sighting(r.label, {name: p * r.score * r.area**0.5 for name, p in r.attributes.items()})
-            for r in regions.prominent(detector.model.score_threshold)
+            Sighting(
+                region.label,
+                {
+                    name: probability * trust.get(name, 1) * region.score * region.area**0.5
+                    for name, probability in region.attributes.items()
+                },
+            )
+            for region in regions.prominent(detector.model.score_threshold)
         ]
         source = AttributeConstraints(detector.table, self.preset.vocabulary)
         options: list[Constraints] = []

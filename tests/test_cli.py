@@ -26,6 +26,10 @@ def stylecap(*arguments, cwd=None, python_options=()):
         (["caption", "a.jpg", "--include", "Frisbe"], 2, "Near words: frisbee"),
         (["caption", "a.jpg", "--include", "dog", "--avoid", "DOG"], 2, "to be avoided"),
         (["caption", "a.jpg", "--format", "xml"], 2, "jsonl"),
+        (["caption", "a.jpg", "--grounding", "weak"], 2, "needs a model with a detector"),
+        (["detect", "a.jpg", "--model", "senti_attend"], 2, "style_seqcvae_grounded"),
+        (["detect", "a.jpg", "--score-threshold", "50"], 2, "score_threshold"),
+        (["explain", "a.jpg", "--out", "a.jpg"], 2, ".png"),
     ],
 )
 def test_help_and_wrong_usage_do_not_import_tensorflow(arguments, status, message):

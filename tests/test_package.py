@@ -34,7 +34,8 @@ def test_the_wheel_holds_the_preset_and_the_word_lists(tmp_path):
         for path in ROOT.glob("keras_stylecap/**/*.*")
         if path.suffix != ".pyc"
     }
-    for preset in ("senti_attend", "style_seqcvae"):
+    for preset in ("senti_attend", "style_seqcvae", "style_seqcvae_grounded"):
         assert f"keras_stylecap/presets/{preset}/weights.safetensors" in expected
+        assert sum(f.stat().st_size for f in ROOT.glob(f"keras_stylecap/presets/{preset}/*")) < 25e6
     with zipfile.ZipFile(wheel) as archive:
         assert expected <= set(archive.namelist())

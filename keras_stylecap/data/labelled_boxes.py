@@ -13,6 +13,11 @@ class LabelledBox(NamedTuple):
     subject: str | None = None  # What a box without a label seems to show. It teaches no class.
     unsure: frozenset[str] = frozenset()  # Attributes that are neither given nor denied.
 
+    @property
+    def area(self) -> float:
+        x0, y0, x1, y1 = self.box
+        return (x1 - x0) * (y1 - y0)
+
 
 class BoxedPhoto(NamedTuple):
     photo: Path

@@ -36,7 +36,7 @@ def with_moods(
         return [m for m in moods if m not in box.attributes and table.fits(m, subject(box))]
 
     mains = {
-        record.photo: max(living, key=_area)
+        record.photo: max(living, key=lambda box: box.area)
         for record in records
         if (living := [box for box in record.boxes if open_moods(box)])
     }
@@ -56,8 +56,3 @@ def with_moods(
         )
 
     return [r._replace(boxes=tuple(relabelled(r.photo, box) for box in r.boxes)) for r in records]
-
-
-def _area(labelled: LabelledBox) -> float:
-    x0, y0, x1, y1 = labelled.box
-    return (x1 - x0) * (y1 - y0)

@@ -25,7 +25,7 @@ class Region:
         return (x1 - x0) * (y1 - y0)
 
     def __str__(self) -> str:
-        return " ".join([*self.attributes, self.label])
+        return f"{self.label}: {', '.join(self.attributes)}" if self.attributes else self.label
 
 
 @dataclass(frozen=True, eq=False)

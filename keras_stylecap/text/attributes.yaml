@@ -122,8 +122,8 @@ attributes:
 
   smiling: {fits: adult child, group: mood}
   happy: {fits: adult child pet, group: mood, synonyms: cheerful}
-  playful: {fits: child pet, group: mood}
-  lonely: {fits: adult pet, group: mood, synonyms: lone}
+  playful: {fits: adult child pet, group: mood}
+  lonely: {fits: adult child pet, group: mood, synonyms: lone}
 
   blond: {fits: adult child, synonyms: blonde}
   shirtless: {fits: adult}

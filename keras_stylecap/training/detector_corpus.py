@@ -7,7 +7,7 @@ from pathlib import Path
 
 from keras_stylecap.data.box_batches import BoxBatches, label_arrays
 from keras_stylecap.data.detector_inputs import EncodedPhotos, detector_inputs
-from keras_stylecap.data.labelled_boxes import BoxedPhoto, LabelledBox
+from keras_stylecap.data.labelled_boxes import BoxedPhoto
 from keras_stylecap.data.mood_labels import with_moods
 from keras_stylecap.detector.detector_config import DetectorConfig
 from keras_stylecap.detector.losses import UNKNOWN
@@ -84,18 +84,13 @@ class DetectorCorpus:
 
     def _for_training(self, record: BoxedPhoto, banned: BanList) -> BoxedPhoto:
         """Largest box first, and no word that the ban list keeps away from a person."""
-
-        def side(box: LabelledBox) -> float:
-            x0, y0, x1, y1 = box.box
-            return math.sqrt((x1 - x0) * (y1 - y0))
-
         boxes = [
             box._replace(attributes=box.attributes - banned.of_people - banned.anywhere)
             if box.attributes and "person" in (box.label, box.subject)
             else box
-            for box in sorted(record.boxes, key=side, reverse=True)
+            for box in sorted(record.boxes, key=lambda box: -box.area)
             # A box without a label stays, since it marks the photo as only partly labelled.
-            if side(box) >= self.config.data.min_box_side or box.label is None
+            if math.sqrt(box.area) >= self.config.data.min_box_side or box.label is None
         ]
         return record._replace(boxes=tuple(boxes))
 
