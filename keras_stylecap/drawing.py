@@ -8,6 +8,7 @@ from PIL import Image, ImageDraw, ImageFont
 from keras_stylecap.detector.regions import Region
 
 _COLOURS = ("#ffd60a", "#4cc9f0", "#ff8fab", "#80ed99", "#ffa94d", "#d0bfff")
+_GLOW = (76, 60, 0)
 _FONT_SIZE = 14
 
 
@@ -38,5 +39,7 @@ def lit(photo: Image.Image, boxes: np.ndarray, weights: np.ndarray) -> Image.Ima
     heat = np.zeros((photo.height, photo.width))
     for (x0, y0, x1, y1), weight in zip(np.rint(boxes).astype(int), weights, strict=True):
         heat[y0:y1, x0:x1] += weight
-    brightness = 0.2 + 0.8 * heat / max(heat.max(), 1e-9)
-    return Image.fromarray((np.asarray(photo) * brightness[..., None]).astype("uint8"))
+    heat = heat[..., None] / max(heat.max(), 1e-9)
+    # Brightness alone would not show on a dark object.
+    glowing = np.asarray(photo) * (0.3 + 0.4 * heat) + heat * _GLOW
+    return Image.fromarray(glowing.astype("uint8"))

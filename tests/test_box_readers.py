@@ -77,7 +77,9 @@ def test_plain_boxes_are_in_the_upright_photos_pixels(tmp_path):
         {"box": [20, 10, 100, 50], "label": " Dog", "attributes": ["Wet ", ""]},
         {"box": [0, 0, 200, 100], "label": "sea"},
     ]
-    [photo] = read(tmp_path, [{"file": "a.jpg", "regions": regions}], "plain")
+    [photo] = read(
+        tmp_path, [{"file": x, "regions": regions} for x in ("a.jpg", "no.jpg")], "plain"
+    )
     assert [box[:3] for box in photo.boxes] == [
         ((0.1, 0.1, 0.5, 0.5), "dog", {"wet"}),
         ((0, 0, 1, 1), "sea", None),
@@ -135,8 +137,8 @@ def test_a_pickle_that_would_run_code_or_is_cut_short_is_refused(tmp_path):
 
 def test_bottom_up_rows_of_full_size_with_a_damaged_one(tmp_path, caplog):
     features = np.random.default_rng(0).random((36, 2048))
-    row = bottom_up_row(42, features)
-    (tmp_path / "a.tsv").write_text(f"{row[:-999]}\r\n\r\n{row}\r\n", encoding="utf-8-sig")
+    row, narrow = bottom_up_row(42, features), bottom_up_row(43, features[:, :9])
+    (tmp_path / "a.tsv").write_text(f"{row[:-999]}\r\n\r\n{row}\r\n{narrow}", encoding="utf-8-sig")
     [(image_id, regions)] = read_bottom_up(tmp_path / "a.tsv")
     assert image_id == "42"
     np.testing.assert_allclose(regions.features, features, atol=1e-3)

@@ -16,6 +16,7 @@ from keras_stylecap.detector.attribute_detector import LOSS_TERMS
 from keras_stylecap.text.attribute_vectors import sentiment_score
 from keras_stylecap.training.config import TrainingConfig
 from keras_stylecap.training.detector_config import DetectorTrainingConfig
+from keras_stylecap.training.detector_corpus import DetectorCorpus
 
 THINGS = {
     "red": ("dog", "muddy", [0, 0, 40, 20]),
@@ -104,6 +105,20 @@ def test_from_boxes_to_a_detector_to_grounded_captions(project, data):
     stored.write_text(json.dumps(config | {"classes": ["dog"]}))
     with pytest.raises(DataError, match="damaged"):
         Detector.from_preset(project / "run/best")
+
+
+def test_a_set_denies_only_the_attributes_it_uses_and_a_person_has_no_colour(project):
+    region = {"box": [0, 0, 9, 9], "label": "person", "attributes": ["young", "white"]}
+    (project / "people.json").write_text(json.dumps([{"file": "red.png", "regions": [region]}]))
+    sources = [{"format": "plain", "boxes": x, "first": 2} for x in ("boxes.json", "people.json")]
+    config = {
+        "data": {"train": sources, "validation": sources},
+        "machine": {"feature_cache": project / "cache"},
+    }
+    corpus = DetectorCorpus(DetectorTrainingConfig.checked(config), project)
+    assert corpus.detector.attributes == ("fluffy", "muddy", "young")
+    votes = corpus.training_batches().labels["attributes"][:, 0]
+    assert votes.tolist() == [[0, 1, -1], [1, 0, -1], [-1, -1, 1]]
 
 
 def test_a_model_of_imported_features_captions_them_and_refuses_a_photo(project, temple):

@@ -18,31 +18,33 @@ def read_bottom_up(path: str | os.PathLike[str]) -> Iterator[tuple[str, Regions]
 
     A damaged row is passed over with a warning: the published files repeat theirs intact.
     """
-    has_rows = False
+    depth = 0
     with open(path, encoding="utf-8-sig", errors="replace") as file:  # Too large to read whole.
         for number, line in enumerate(file, start=1):
             if not line.strip():
                 continue
             try:
-                row = _parsed(line)
+                row = _parsed(line, depth)
             except ValueError as error:
                 logger.warning("Line %d of %s left out: %s.", number, os.fspath(path), error)
                 continue
-            has_rows = True
+            depth = len(row[1].pooled)
             yield row
-    if not has_rows:
+    if not depth:
         raise DataError(
             f"{os.fspath(path)} has no row of image_id, image_w, image_h, num_boxes, boxes and "
             "features, with tabs between them."
         )
 
 
-def _parsed(line: str) -> tuple[str, Regions]:
+def _parsed(line: str, depth: int) -> tuple[str, Regions]:
     image_id, width, height, count, *encoded = line.strip().split("\t")
     boxes, features = (
         np.frombuffer(base64.b64decode(text, validate=True), "<f4").reshape(int(count), -1)
         for text in encoded
     )
+    if depth not in (0, features.shape[1]):
+        raise ValueError(f"its features are {features.shape[1]} wide, and earlier ones {depth}")
     size = [float(width), float(height)] * 2
     if min(size) <= 0 or not np.isfinite(features).all():
         raise ValueError("its size is not positive, or its features are not finite")

@@ -1,5 +1,6 @@
 """Readers of boxes: COCO's instances, Flickr30k Entities in that layout, and a plain format."""
 
+import logging
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -9,9 +10,11 @@ from pydantic import BaseModel, ConfigDict, FiniteFloat, PositiveFloat, RootMode
 from keras_stylecap.data.labelled_boxes import BoxedPhoto, LabelledBox
 from keras_stylecap.data.photos import load_photo
 from keras_stylecap.data.readers import parse
-from keras_stylecap.errors import DataError
+from keras_stylecap.errors import DataError, PhotoError
 from keras_stylecap.text.attribute_table import AttributeTable
 from keras_stylecap.text.tokens import tokenize
+
+logger = logging.getLogger(__name__)
 
 Four = tuple[FiniteFloat, FiniteFloat, FiniteFloat, FiniteFloat]
 
@@ -96,7 +99,11 @@ def read_plain(path: Path, photos: Path) -> list[BoxedPhoto]:
     records = []
     for entry in parse(path, _Plain, "boxes").root:
         photo = photos / entry.file
-        width, height = load_photo(photo).size
+        try:
+            width, height = load_photo(photo).size
+        except PhotoError as error:
+            logger.warning("Photo left out. %s", error)
+            continue
         labelled = []
         for region in entry.regions:
             x0, y0, x1, y1 = region.box

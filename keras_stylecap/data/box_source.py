@@ -59,5 +59,5 @@ class BoxSource(Settings):
             wanted = self.part == "held_out"
             records = [r for i, r in enumerate(records) if (i % _HELD_OUT_EVERY == 0) == wanted]
         if not any(record.boxes for record in records):
-            raise DataError(f"{path} has no boxes.")
+            raise DataError(f"{path} has no boxes on readable photos.")
         return records[: self.first]

@@ -5,8 +5,10 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
+import numpy as np
+
 from keras_stylecap.data.box_batches import BoxBatches, label_arrays
-from keras_stylecap.data.detector_inputs import EncodedPhotos, detector_inputs
+from keras_stylecap.data.detector_inputs import Arrays, EncodedPhotos, detector_inputs
 from keras_stylecap.data.labelled_boxes import BoxedPhoto
 from keras_stylecap.data.mood_labels import with_moods
 from keras_stylecap.detector.detector_config import DetectorConfig
@@ -69,18 +71,21 @@ class DetectorCorpus:
         return self._batches(list(zip(self.sets, shares, strict=True)), self.config.data.flip)
 
     def validation_batches(self) -> BoxBatches:
-        batches = self._batches([(self.validation, 1)], flip=False)
-        for column, name in enumerate(self.detector.attributes):
-            if name in self.detector.model_labelled:
-                batches.labels["attributes"][..., column] = UNKNOWN
-        return batches
+        return self._batches([(self.validation, 1)], flip=False)
 
     def _batches(self, sets: Sequence[tuple[list[BoxedPhoto], float]], flip: bool) -> BoxBatches:
-        detector, fit = self.detector, self.config.fit
-        records = [record for own, _ in sets for record in own]
-        rows = self.config.data.max_boxes
-        labels = label_arrays(records, detector.classes, detector.attributes, rows)
+        by_set = [self._labels(records) for records, _ in sets]
+        labels = {name: np.concatenate([own[name] for own in by_set]) for name in by_set[0]}
+        fit = self.config.fit
         return BoxBatches(sets, labels, self.inputs, fit.batch_size, fit.seed, flip)
+
+    def _labels(self, records: Sequence[BoxedPhoto]) -> Arrays:
+        detector, rows = self.detector, self.config.data.max_boxes
+        labels = label_arrays(records, detector.classes, detector.attributes, rows)
+        # A set that never gives an attribute was not labelled for it, and so denies it to no box.
+        votes = labels["attributes"]
+        votes[..., ~np.any(votes > 0, axis=(0, 1))] = UNKNOWN
+        return labels
 
     def _for_training(self, record: BoxedPhoto, banned: BanList) -> BoxedPhoto:
         """Largest box first, and no word that the ban list keeps away from a person."""

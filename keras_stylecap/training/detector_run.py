@@ -19,6 +19,7 @@ from keras_stylecap.training.detector_config import DetectorTrainingConfig
 from keras_stylecap.training.detector_corpus import DetectorCorpus
 from keras_stylecap.training.detector_validation import DetectorValidator
 from keras_stylecap.training.epoch_end import EpochEnd
+from keras_stylecap.training.epochs import fit_epochs
 from keras_stylecap.training.optimizer import build_optimizer
 
 SAMPLE_PHOTOS = 8
@@ -46,15 +47,8 @@ def fit_detector(config_file: Path, data: Path, out: Path | None) -> str:
         model.optimizer.build(model.trainable_variables)
         write_checkpoint(run.checkpoint, model, run.progress)
     if epochs := range(run.progress.epochs_done, config.fit.epochs):
-        model.fit(
-            batches.dataset(epochs),
-            validation_data=corpus.validation_batches().dataset(range(1)),
-            initial_epoch=epochs.start,
-            epochs=epochs.stop,
-            steps_per_epoch=batches.steps_per_epoch,
-            shuffle=False,
-            callbacks=_DetectorEpochEnd(run, finder).among_callbacks(model),
-        )
+        callbacks = _DetectorEpochEnd(run, finder).among_callbacks(model)
+        fit_epochs(model, batches, corpus.validation_batches(), epochs, callbacks)
     return f"The best detector is in {run.folder / 'best'}."
 
 

@@ -9,6 +9,7 @@ from keras_stylecap.models.caption_model import CaptionModel
 from keras_stylecap.models.style_seqcvae_settings import StyleSeqCVAESettings
 from keras_stylecap.training.attribute_prior import attribute_prior_table, check_attribute_prior
 from keras_stylecap.training.config import TrainingConfig
+from keras_stylecap.training.epochs import fit_epochs
 from keras_stylecap.training.optimizer import build_optimizer
 from keras_stylecap.training.run import Run
 
@@ -39,13 +40,5 @@ def fit(
     )
     epochs = range(run.start(model), config.fit.epochs)
     if epochs:
-        model.fit(
-            batches.dataset(epochs),
-            validation_data=corpus.validation_batches().dataset(range(1)),
-            initial_epoch=epochs.start,
-            epochs=epochs.stop,
-            steps_per_epoch=batches.steps_per_epoch,
-            shuffle=False,
-            callbacks=run.callbacks(model),
-        )
+        fit_epochs(model, batches, corpus.validation_batches(), epochs, run.callbacks(model))
     return f"Best validation CIDEr {run.progress.best_score:.1f}: {run.folder / 'best'}"
