@@ -77,9 +77,8 @@ class GroundedWriter:
         ]
         source = AttributeConstraints(detector.table, self.preset.vocabulary)
         options: list[Constraints] = []
-        for constraints in source.options(sightings, search.grounding, given):
+        for constraints in source.options(sightings, search.grounding, n, given):
             with suppress(UsageError):  # Banned, or too long for `max_words`.
-                if len(options) < n:
-                    self.writer.table(constraints, style, search)
-                    options.append(constraints)
+                self.writer.table(constraints, style, search)
+                options.append(constraints)
         return options

@@ -105,9 +105,9 @@ def test_the_priors_mean_is_equation_3_in_training_and_in_search(tmp_path):
     )
 
 
-def options(grounding, seen=SEEN, **given):
+def options(grounding, seen=SEEN, n=9, **given):
     constraints = Constraints.parse(VOCABULARY, **given)
-    return list(AttributeConstraints(TABLE, VOCABULARY).options(seen, grounding, constraints))
+    return list(AttributeConstraints(TABLE, VOCABULARY).options(seen, grounding, n, constraints))
 
 
 @pytest.mark.parametrize(
@@ -131,8 +131,15 @@ def test_a_forced_adjective_must_describe_its_own_object(caption, individual, we
 def test_plurals_need_two_objects_and_two_colours_are_joined():
     [option] = options("individual", [Sighting("dog", {"black": 1})] * 2)
     assert option.kept_by(["black", "dogs"])
+    black, _ = options("individual", [Sighting("dog", {name: 1}) for name in ("black", "white")])
+    assert not black.kept_by(["black", "dogs"])
     black, _ = options("individual", [Sighting("dog", {"black": 1, "white": 0.5})])
     assert black.kept_by("a black and white dog".split())
+
+
+def test_fewer_captions_than_attributes_share_them_all():
+    [black], [wet], [red] = (option.include for option in options("individual"))
+    assert [option.include for option in options("individual", n=2)] == [(black | red,), (wet,)]
 
 
 def test_the_callers_words_come_first():
@@ -148,6 +155,6 @@ def test_a_crowded_photo_stays_within_the_words_that_a_search_can_follow():
     seen = [Sighting(x, dict.fromkeys(TABLE.attributes, 1)) for x in ("person", "person", "dog")]
     for grounding in ("weak", "individual", "several"):
         found = list(
-            AttributeConstraints(TABLE, vocabulary).options(seen, grounding, Constraints())
+            AttributeConstraints(TABLE, vocabulary).options(seen, grounding, 2, Constraints())
         )
         assert 0 < max(len(set().union(*option.tracked)) for option in found) <= MAX_PHRASE_WORDS

@@ -29,9 +29,9 @@ class AttributeConstraints:
         self.table, self.vocabulary = table, vocabulary
 
     def options(
-        self, sightings: Sequence[Sighting], grounding: Grounding, given: Constraints
+        self, sightings: Sequence[Sighting], grounding: Grounding, n: int, given: Constraints
     ) -> Iterator[Constraints]:
-        """Each adds attributes to the caller's `given`. Captions are shared out among them."""
+        """Each adds attributes to the caller's `given`. `n` captions are shared among them."""
         if grounding == "none" or given.at_least < len(given.include):
             return
         ranked = sorted(
@@ -43,10 +43,10 @@ class AttributeConstraints:
             phrases = self._phrases(sightings[index], name, sightings)
             if allowed := frozenset(p for p in phrases if not given.avoided_in(p)):
                 sayings.setdefault((sightings[index].label, name), (index, allowed))
-        if grounding == "individual":
-            plans = [[[phrases]] for _, phrases in sayings.values()]
-        elif grounding == "weak":
-            plans = [[[phrases for _, phrases in sayings.values()]]]
+        if grounding in ("individual", "weak"):
+            # With more attributes than captions, each caption picks from a hand of its own.
+            hands, cards = n if grounding == "individual" else 1, [x for _, x in sayings.values()]
+            plans = [[cards[hand::hands]] for hand in range(hands)]
         else:
             by_object: dict[int, list[frozenset[Phrase]]] = {}
             for index, ways in sayings.values():
@@ -60,7 +60,9 @@ class AttributeConstraints:
         """The ways to say it: "wet dog", "soaked puppy", "wet black dog", "black and white dog"."""
         table = self.table
         nouns = table.nouns_for(seen.label, name)
-        if sum(o.label == seen.label and name in o.attributes for o in everything) > 1:
+        # "Two black dogs", unless the other is known to be brown.
+        peers = [other.attributes for other in everything if other.label == seen.label]
+        if sum(name in own or table.rivals(name).isdisjoint(own) for own in peers) > 1:
             nouns += [(*noun[:-1], plural(noun[-1])) for noun in nouns if noun]
         # A vocabulary has its commonest words first.
         nouns = sorted(self._known(nouns), key=lambda n: max(self.vocabulary.encode(n)))

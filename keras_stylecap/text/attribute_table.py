@@ -21,11 +21,11 @@ Names = Annotated[
 
 
 class Attribute(Settings):
-    """`fits` lists kinds of nouns. Attributes of one `group` are rivals, as colours are."""
+    """`fits` lists kinds of nouns. Attributes that share a group are rivals, as colours are."""
 
     fits: Words
     synonyms: Words = ()
-    group: str | None = None
+    groups: Words = ()
 
 
 class AttributeTable(Settings):
@@ -65,9 +65,9 @@ class AttributeTable(Settings):
         return bool(self.nouns_for(label, attribute))
 
     def rivals(self, attribute: str) -> set[str]:
-        """The words that say the attribute, or another of its group."""
-        group = self.attributes[attribute].group if attribute in self.attributes else None
-        others = [name for name, other in self.attributes.items() if group and other.group == group]
+        """The words that say the attribute, or another of its groups."""
+        groups = set(self.attributes[attribute].groups if attribute in self.attributes else ())
+        others = [name for name, other in self.attributes.items() if groups & set(other.groups)]
         return {" ".join(words) for name in (attribute, *others) for words in self.words_for(name)}
 
     @cached_property

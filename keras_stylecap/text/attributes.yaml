@@ -111,28 +111,28 @@ nouns:
     water: water, lake, river, stream
 
 attributes:
-  young: {fits: adult child, group: age}
-  older: {fits: adult, group: age}
-  little: {fits: child pet, group: age}
-  small: {fits: child pet animal vehicle vessel furniture toy, group: size, synonyms: tiny}
-  large: {fits: &big pet animal wildlife vehicle vessel upholstery toy dish, group: size}
-  big: {fits: *big, group: size}
-  tall: {fits: wildlife fixture, group: size}
-  long: {fits: ground vessel, group: size}
+  young: {fits: adult child, groups: age}
+  older: {fits: adult, groups: age}
+  little: {fits: child pet, groups: age size}
+  small: {fits: child pet animal vehicle vessel furniture toy, groups: size, synonyms: tiny}
+  large: {fits: &big pet animal wildlife vehicle vessel upholstery toy dish, groups: size}
+  big: {fits: *big, groups: size}
+  tall: {fits: wildlife fixture, groups: size}
+  long: {fits: ground vessel, groups: size}
 
-  smiling: {fits: adult child, group: mood}
-  happy: {fits: adult child pet, group: mood, synonyms: cheerful}
-  playful: {fits: adult child pet, group: mood}
-  lonely: {fits: adult child pet, group: mood, synonyms: lone}
+  smiling: {fits: adult child, groups: mood}
+  happy: {fits: adult child pet, groups: mood, synonyms: cheerful}
+  playful: {fits: adult child pet, groups: mood}
+  lonely: {fits: adult child pet, groups: mood, synonyms: lone}
 
   blond: {fits: adult child, synonyms: blonde}
   shirtless: {fits: adult}
   bearded: {fits: adult}
   wet: {fits: pet animal ground, synonyms: soaked}
   muddy: {fits: pet vehicle ground water}
-  fluffy: {fits: pet, group: coat}
-  furry: {fits: pet, group: coat}
-  shaggy: {fits: pet, group: coat}
+  fluffy: {fits: pet, groups: coat}
+  furry: {fits: pet, groups: coat}
+  shaggy: {fits: pet, groups: coat}
   spotted: {fits: pet}
   wooden: {fits: furniture vessel}
   inflatable: {fits: vessel toy}
@@ -149,19 +149,19 @@ attributes:
   bright: {fits: water}
   dark: {fits: water}
   colorful: {fits: &painted vehicle vessel furniture upholstery toy gear fixture household,
-             group: colour, synonyms: multicolored}
-  blue: {fits: *painted, group: colour}
-  pink: {fits: *painted, group: colour}
-  purple: {fits: *painted, group: colour}
-  orange: {fits: *painted, group: colour}
+             groups: colour, synonyms: multicolored}
+  blue: {fits: *painted, groups: colour}
+  pink: {fits: *painted, groups: colour}
+  purple: {fits: *painted, groups: colour}
+  orange: {fits: *painted, groups: colour}
   red: {fits: &ripe vehicle vessel furniture upholstery toy gear fixture household produce,
-        group: colour}
-  green: {fits: *ripe, group: colour}
-  yellow: {fits: *ripe, group: colour}
+        groups: colour}
+  green: {fits: *ripe, groups: colour}
+  yellow: {fits: *ripe, groups: colour}
   black: {fits: &plain pet animal vehicle vessel furniture upholstery toy gear fixture household,
-          group: colour}
-  white: {fits: *plain, group: colour}
-  brown: {fits: *plain, group: colour}
-  gray: {fits: *plain, group: colour, synonyms: grey}
-  tan: {fits: pet upholstery, group: colour}
-  golden: {fits: pet, group: colour}
+          groups: colour}
+  white: {fits: *plain, groups: colour}
+  brown: {fits: *plain, groups: colour}
+  gray: {fits: *plain, groups: colour, synonyms: grey}
+  tan: {fits: pet upholstery, groups: colour}
+  golden: {fits: pet, groups: colour}
