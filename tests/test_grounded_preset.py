@@ -63,7 +63,8 @@ def test_each_caption_puts_a_detected_attribute_on_its_object(captioner, bear):
 
     [caption] = captioner.generate(bear, include="water", avoid="brown", seed=1)
     assert ("water" in caption.text, "brown" in caption.text) == (True, False)
-    assert len(captioner.generate(bear, max_words=1, diversity=0)) == 1
+    [plain] = captioner.generate(bear, avoid="bear", seed=1)  # No attribute can be said.
+    assert "bear" not in plain.text.split()
     with pytest.raises(UsageError, match="grounding goes with method beam"):
         captioner.generate(bear, grounding="weak", temperature=1)
 

@@ -11,7 +11,7 @@ from keras_stylecap.reports.grounded_trial import GroundedTrial
 from keras_stylecap.reports.markdown import table
 from keras_stylecap.text.tokens import tokenize
 
-CAPTIONS, PHOTOS = 5, 200
+CAPTIONS, PHOTOS, PRIOR_PHOTOS = 5, 200, 100
 
 
 def grounding_table(trial: GroundedTrial) -> str:
@@ -62,8 +62,8 @@ def priors_table(trials: Mapping[str, GroundedTrial]) -> str:
     rows = []
     for name, trial in trials.items():
         for grounding in ("none", "individual"):
-            captions = trial.written(CAPTIONS, PHOTOS, grounding=grounding)
-            ciders = cider_of_each(captions, trial.references[:PHOTOS])
+            captions = trial.written(CAPTIONS, PRIOR_PHOTOS, grounding=grounding)
+            ciders = cider_of_each(captions, trial.references[:PRIOR_PHOTOS])
             scores = [fmean(map(pick, ciders)) for pick in (lambda x: x[0], fmean, max)]
             diversity = [f"{div_n(captions, order):.3f}" for order in (1, 2)]
             rows.append([name, f"`{grounding}`", *scores, *diversity])

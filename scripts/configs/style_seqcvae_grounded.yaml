@@ -56,7 +56,7 @@ search:
   beam_width: 2
   length_penalty: 1.1
   repetition_penalty: 2
-  diversity: 0.8
+  diversity: 0.4
   draws: 4
   overdraw: 2
   overlap_penalty: 0.6
