@@ -6,7 +6,7 @@ from typing import get_args
 
 from keras_stylecap.decoding.search_settings import Grounding
 from keras_stylecap.metrics.accuracy import accuracy, cider_of_each
-from keras_stylecap.metrics.diversity import div_n
+from keras_stylecap.metrics.diversity import distinct_share, div_n
 from keras_stylecap.reports.grounded_trial import GroundedTrial
 from keras_stylecap.reports.markdown import table
 from keras_stylecap.text.tokens import tokenize
@@ -62,17 +62,20 @@ def priors_table(trials: Mapping[str, GroundedTrial]) -> str:
     rows = []
     for name, trial in trials.items():
         for grounding in ("none", "individual"):
-            captions = trial.written(CAPTIONS, PRIOR_PHOTOS, grounding=grounding)
+            captions = trial.written(CAPTIONS, PRIOR_PHOTOS, grounding=grounding, diversity=2)
             ciders = cider_of_each(captions, trial.references[:PRIOR_PHOTOS])
             scores = [fmean(map(pick, ciders)) for pick in (lambda x: x[0], fmean, max)]
             diversity = [f"{div_n(captions, order):.3f}" for order in (1, 2)]
-            rows.append([name, f"`{grounding}`", *scores, *diversity])
+            rows.append(
+                [name, f"`{grounding}`", *scores, distinct_share(captions, CAPTIONS), *diversity]
+            )
     header = [
         "Prior",
         "Grounding",
         "CIDEr, first",
         "CIDEr, mean",
         "CIDEr, oracle",
+        "Distinct, %",
         "Div-1",
         "Div-2",
     ]
