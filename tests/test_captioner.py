@@ -150,15 +150,17 @@ def test_a_ban_list_keeps_its_words_out(captioner, temple):
     assert words.isdisjoint(caption.text.split())
 
 
-@pytest.mark.parametrize(("name", "version"), [("senti_attend", 1), ("style_seqcvae", 2)])
+@pytest.mark.parametrize(
+    ("name", "version"), [("senti_attend", 1), ("style_seqcvae", 2), ("style_seqcvae_grounded", 3)]
+)
 def test_a_shipped_preset_is_small_and_survives_a_round_trip(tmp_path, name, version):
     folder = find_preset(name)
     assert sum(path.stat().st_size for path in folder.iterdir()) < 25e6
     preset = Preset.load(folder)
     assert preset.config.format_version == version  # Each version needs a preset that tests it.
     preset.save(tmp_path, (folder / "README.md").read_text())
-    assert PresetConfig.load(tmp_path) == preset.config.changed(format_version=2)
-    for file in ("weights.safetensors", "vocabulary.txt"):
+    assert PresetConfig.load(tmp_path) == preset.config.changed(format_version=3)
+    for file in ("vocabulary.txt", *(path.name for path in folder.glob("*.safetensors"))):
         assert (tmp_path / file).read_bytes() == (folder / file).read_bytes()
 
 

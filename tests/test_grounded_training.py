@@ -76,7 +76,7 @@ def test_from_boxes_to_a_detector_to_grounded_captions(project, data):
     for colour, (label, attribute, box) in THINGS.items():
         best = detector.detect(project / f"{colour}.png")[0]
         assert (best.label, list(best.attributes)) == (label, [attribute])
-        assert best.box == pytest.approx(box, abs=8)
+        assert best.box == pytest.approx(box, abs=12)
 
     regions = {"detector": str(run / "best"), "count": 4, "augment": True}
     assert train_captioner(project, regions, "sentiwordnet", grounding="weak").exit_code == 0

@@ -59,7 +59,7 @@ def test_a_tiny_model_overfits_a_few_photos_and_logs_it(project):
         assert [caption.text for caption in captions] == [text, f"{text} ahoy"]
 
     assert {f"epoch_{term}_loss" for term in ("word", "attention", "sentiment")} <= tags(
-        project, "train"
+        project / "run", "train"
     )
     assert {"epoch_cider", "epoch_cider_pirate", "epoch_word_loss"} <= tags(
         project / "run", "validation"

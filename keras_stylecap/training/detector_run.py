@@ -90,7 +90,7 @@ class _DetectorEpochEnd(EpochEnd):
             threshold = self.finder.config.model.score_threshold
             objects = [r for r in found.described(*photo.size) if r.score > threshold]
             tf.summary.image(f"boxes/{index}", np.asarray(with_boxes(photo, objects))[None], epoch)
-        return scores.get("box_ap50", 0) + scores.get("attribute_map", 0)
+        return scores.get("box_ap", 0) + scores.get("attribute_map", 0)
 
     def save_best(self, folder: Path, epoch: int, logs: dict[str, float]) -> None:
         self.finder.save(folder)
