@@ -4,14 +4,16 @@ import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from keras_stylecap.errors import DataError, PhotoError, StylecapError, UsageError
+from keras_stylecap.errors import DataError, PhotoError, ServerError, StylecapError, UsageError
 
 if TYPE_CHECKING:
-    from keras_stylecap.captioner import Caption, Captioner
+    from keras_stylecap.caption import Caption
+    from keras_stylecap.captioner import Captioner
     from keras_stylecap.data.bottom_up import read_bottom_up
     from keras_stylecap.detection import Detector
     from keras_stylecap.detector.regions import Region
     from keras_stylecap.explanation import Explanation
+    from keras_stylecap.export.client import Client
 # `keras.saving.load_model` knows a class only once it is imported, which is cheap after Keras.
 if TYPE_CHECKING or "keras" in sys.modules:
     from keras_stylecap.models.senti_attend import SentiAttend
@@ -23,12 +25,14 @@ __all__ = [
     "AttributeDetector",
     "Caption",
     "Captioner",
+    "Client",
     "DataError",
     "Detector",
     "Explanation",
     "PhotoError",
     "Region",
     "SentiAttend",
+    "ServerError",
     "StyleSeqCVAE",
     "StylecapError",
     "UsageError",
@@ -38,8 +42,9 @@ __all__ = [
 # Imported on first use, so that `stylecap --help` does not wait for TensorFlow.
 _MODULES = {
     "AttributeDetector": "detector.attribute_detector",
-    "Caption": "captioner",
+    "Caption": "caption",
     "Captioner": "captioner",
+    "Client": "export.client",
     "Detector": "detection",
     "Explanation": "explanation",
     "Region": "detector.regions",

@@ -2,13 +2,14 @@
 
 import logging
 import os
+import secrets
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from keras_stylecap.caption import Caption
 from keras_stylecap.data.photos import Photo
 from keras_stylecap.decoding.constraints import Avoid, Include
 from keras_stylecap.decoding.search_settings import Grounding, Method, SearchSettings
@@ -20,24 +21,13 @@ from keras_stylecap.models.caption_model import CaptionModel
 from keras_stylecap.preset import Preset
 from keras_stylecap.preset_config import find_preset
 from keras_stylecap.request import Request
+from keras_stylecap.seeded_draws import SeededDraws
 from keras_stylecap.text.ban_list import BanList
 from keras_stylecap.text.tokens import tokenize
 from keras_stylecap.viewer import View, Viewer
 from keras_stylecap.writer import Writer
 
 logger = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class Caption:
-    """`score` is a length-normalised log-probability: higher is better, within one style."""
-
-    text: str
-    style: str
-    score: float
-
-    def __str__(self) -> str:
-        return self.text
 
 
 class Captioner:
@@ -202,6 +192,18 @@ class Captioner:
             view.photo, text, tuple(words), tuple(regions), attention, tuple(objects)
         )
 
+    def export(self, folder: str | os.PathLike[str], *, n: int = 5, xla: bool = False) -> Path:
+        """Writes the next version of a SavedModel for TF Serving, and returns its directory.
+
+        Args:
+            folder: The model's base path, which holds the numbered versions.
+            n: How many captions of a photo the `sample` signature gives.
+            xla: Compile with XLA, which the server must be told to allow.
+        """
+        from keras_stylecap.export.saved_model import write_saved_model
+
+        return write_saved_model(self._writer, Path(folder).expanduser(), n, xla)
+
     def _request(self, *arguments: Any, **options: Any) -> Request:
         request = Request.of(self._preset.config, self._preset.vocabulary, *arguments, **options)
         if request.constraints:
@@ -212,10 +214,9 @@ class Captioner:
     def _caption(self, photo: Any, name: str, request: Request) -> tuple[list[Caption], View]:
         """Each photo and style runs alone, so that not even rounding depends on the others."""
         view, captions = self._viewer.view(photo, name), []
+        seed = secrets.randbits(63) if request.seed is None else request.seed
         for style, voice in request.styles.items():
-            # The photo is in the seed, or every photo would draw the same numbers.
-            entropy = None if request.seed is None else [request.seed, voice.style, view.checksum]
-            rng = np.random.default_rng(entropy)
+            rng = SeededDraws.of(str(seed), voice.style, view.checksum)
             asked = (voice.style, voice.search, request.n, rng, request.constraints)
             if view.regions is None:
                 [found] = self._writer.write(view.inputs, *asked)

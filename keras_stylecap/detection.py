@@ -52,4 +52,4 @@ class Detector:
             PhotoError: The photo is unreadable.
         """
         image = load_photo(photo)
-        return self._finder.find(image).described(*image.size)
+        return self._finder.find(self._finder.resize(image)).described(*image.size)

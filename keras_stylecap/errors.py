@@ -21,5 +21,9 @@ class PhotoError(StylecapError, ValueError):
     results: Sequence[Any] = ()
 
 
+class ServerError(StylecapError):
+    """TF Serving cannot be reached, lacks the model, or did not answer in time."""
+
+
 class DataError(StylecapError, ValueError):
     """A data set, cache, checkpoint or preset cannot be used."""

@@ -4,10 +4,9 @@ import math
 from collections.abc import Sequence
 from contextlib import suppress
 
-import numpy as np
-
 from keras_stylecap.decoding.attribute_constraints import AttributeConstraints, Sighting
 from keras_stylecap.decoding.constraints import Constraints
+from keras_stylecap.decoding.decoder import Draws
 from keras_stylecap.decoding.search_settings import SearchSettings
 from keras_stylecap.decoding.selection import Words, select
 from keras_stylecap.detector.regions import Regions
@@ -15,7 +14,7 @@ from keras_stylecap.errors import UsageError
 from keras_stylecap.writer import NO_CONSTRAINTS, Writer, best_texts
 
 # A model labels more consistently than people do, so its words come out surer than they are.
-_MODEL_LABELLED_TRUST = 0.4
+MODEL_LABELLED_TRUST = 0.4
 
 
 class GroundedWriter:
@@ -28,7 +27,7 @@ class GroundedWriter:
         style: int,
         search: SearchSettings,
         n: int,
-        rng: np.random.Generator,
+        rng: Draws,
         given: Constraints = NO_CONSTRAINTS,
     ) -> dict[str, float]:
         """Up to `n` different texts and their scores, best first.
@@ -64,7 +63,7 @@ class GroundedWriter:
         if self.preset.finder is None or search.method != "beam":
             return []
         detector = self.preset.finder.config
-        trust = dict.fromkeys(detector.model_labelled, _MODEL_LABELLED_TRUST)
+        trust = dict.fromkeys(detector.model_labelled, MODEL_LABELLED_TRUST)
         sightings = [
             Sighting(
                 region.label,

@@ -1,7 +1,6 @@
 """What a preset's captioner sees of a photo."""
 
 import math
-import zlib
 from itertools import product
 from typing import NamedTuple
 
@@ -13,11 +12,13 @@ from keras_stylecap.detector.regions import Region, Regions
 from keras_stylecap.encoders.image_encoder import ImageEncoder
 from keras_stylecap.errors import UsageError
 from keras_stylecap.preset import Preset
+from keras_stylecap.seeded_draws import checksum
+from keras_stylecap.tensor import Tensor
 
 
 class View(NamedTuple):
     inputs: dict[str, np.ndarray]  # A batch of one.
-    checksum: int
+    checksum: Tensor  # Of the pixels: features differ between machines by their rounding.
     photo: Image.Image | None  # Imported regions come without one.
     regions: Regions | None  # None for a grid.
 
@@ -34,16 +35,17 @@ class Viewer:
             if not config.is_imported or given.features.shape[1] != depth:
                 wanted = f"features of width {depth}" if config.is_imported else "photos"
                 raise UsageError(f"This model takes {wanted}, not these imported features.")
-            return self._of_regions(given, None)
+            return self._of_regions(given, checksum(given.pooled), None)
         config.check_reads_photos()
         photo = load_photo(given, name)
-        if self.preset.finder:
-            return self._of_regions(self.preset.finder.find(photo), photo)
+        if finder := self.preset.finder:
+            pixels = finder.resize(photo)
+            return self._of_regions(finder.find(pixels), checksum(pixels), photo)
         assert self.encoder
         square = self.encoder.resize(photo)
         [features] = self.encoder.encode([square])
         inputs = _batch(features.model_inputs(config.grid_size))
-        return View(inputs, zlib.crc32(square.data), photo, None)
+        return View(inputs, checksum(square), photo, None)
 
     def places(self, view: View) -> list[Region]:
         """Where in the photo each real row of `view.inputs["regions"]` lies."""
@@ -61,10 +63,10 @@ class Viewer:
         cells = product(range(side), repeat=2)
         return [Region((xs[x], ys[y], xs[x + 1], ys[y + 1]), "", 1.0, {}) for y, x in cells]
 
-    def _of_regions(self, regions: Regions, photo: Image.Image | None) -> View:
+    def _of_regions(self, regions: Regions, identity: Tensor, photo: Image.Image | None) -> View:
         assert self.preset.config.regions
         inputs = _batch(regions.model_inputs(self.preset.config.regions.count))
-        return View(inputs, zlib.crc32(regions.pooled.tobytes()), photo, regions)
+        return View(inputs, identity, photo, regions)
 
 
 def _batch(inputs: dict[str, np.ndarray]) -> dict[str, np.ndarray]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from keras_stylecap.decoding.constraint_table import ConstraintTable, compile_constraints
 from keras_stylecap.decoding.constraints import Constraints
-from keras_stylecap.decoding.decoder import Decoder
+from keras_stylecap.decoding.decoder import Decoder, Draws
 from keras_stylecap.decoding.feasibility import fewest_words
 from keras_stylecap.decoding.search_settings import SearchSettings
 from keras_stylecap.decoding.selection import Words, select
@@ -34,7 +34,7 @@ class Writer:
         style: int,
         search: SearchSettings,
         n: int,
-        rng: np.random.Generator,
+        rng: Draws,
         constraints: Constraints = NO_CONSTRAINTS,
     ) -> list[dict[str, float]]:
         """For each photo, up to `n` different texts and their scores, best first."""
@@ -47,7 +47,7 @@ class Writer:
         style: int,
         search: SearchSettings,
         n: int,
-        rng: np.random.Generator,
+        rng: Draws,
         constraints: Constraints = NO_CONSTRAINTS,
     ) -> list[list[tuple[Words, float]]]:
         """Each photo's captions in the order drawn. Unfinished ones count only if none ended."""

@@ -47,7 +47,7 @@ def toy_encoder(monkeypatch):
         grid = np.concatenate([grid, np.sin(7 * grid)], axis=-1)
         return grid, grid.mean(axis=(1, 2))
 
-    monkeypatch.setattr(ImageEncoder, "_forward", staticmethod(forward))
+    monkeypatch.setattr(ImageEncoder, "forward", staticmethod(forward))
     return batches
 
 

@@ -6,9 +6,9 @@ import zipfile
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
-LAYERS = """cli captioner detection explanation request reports training viewer grounded_writer
-    writer preset preset_config metrics data drawing detector encoders decoding models
-    text settings files tensor errors""".split()
+LAYERS = """cli captioner detection explanation export request reports training viewer
+    grounded_writer writer seeded_draws preset preset_config metrics data drawing detector encoders
+    decoding models text caption settings files tensor errors""".split()
 
 
 def test_imports_point_down_the_layers():

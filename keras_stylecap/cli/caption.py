@@ -1,5 +1,6 @@
 """`stylecap caption`."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -10,10 +11,13 @@ from keras_stylecap.cli import printers
 from keras_stylecap.cli.console import import_tensorflow_quietly, reporting_errors
 from keras_stylecap.cli.each_photo import print_each
 from keras_stylecap.decoding.search_settings import MAX_CAPTIONS, Grounding, Method
+from keras_stylecap.errors import UsageError
+from keras_stylecap.export.client import Client
 from keras_stylecap.preset_config import PresetConfig, find_preset, read_vocabulary
 from keras_stylecap.request import Request
 
 PRINTERS = {"text": printers.print_text, "jsonl": printers.print_jsonl, "coco": printers.print_coco}
+_SENT_TO_SERVER = ("style", "n", "seed", "include", "avoid")
 
 
 def _search_option(text: str) -> Any:
@@ -24,13 +28,18 @@ def _words_option(text: str) -> Any:
     return typer.Option(help=text, rich_help_panel="Words on demand")
 
 
+def _server_option(text: str) -> Any:
+    return typer.Option(help=text, rich_help_panel="Caption on TF Serving")
+
+
 @reporting_errors()
 def caption(
     inputs: Annotated[list[str], typer.Argument(metavar="INPUT...", help="Photos and folders.")],
     model: Annotated[
         str,
         typer.Option(
-            help="senti_attend, style_seqcvae, style_seqcvae_grounded or a preset's directory."
+            help="senti_attend, style_seqcvae, style_seqcvae_grounded or a preset's directory. "
+            "With --server, the name that the server has."
         ),
     ] = "senti_attend",
     style: Annotated[
@@ -79,6 +88,10 @@ def caption(
             "each caption, or one for each of two objects."
         ),
     ] = None,
+    server: Annotated[
+        str | None, _server_option("http://HOST:8501 for REST, or grpc://HOST:8500 for gRPC.")
+    ] = None,
+    timeout: Annotated[float, _server_option("Seconds to wait for each answer.")] = 30,
 ) -> None:
     """Caption photos. Exit status: 0 all done, 1 some input failed, 2 wrong usage."""
     options: dict[str, Any] = {
@@ -99,6 +112,10 @@ def caption(
         "at_least": at_least,
         "grounding": grounding,
     }
+    if server is not None:
+        generate = _remote(server, model, timeout, options | {"ban_list": ban_list})
+        print_each(inputs, generate, PRINTERS[output])
+        return
     folder = find_preset(model)
     config = PresetConfig.load(folder)
     # Wrong usage fails here, before the slow import.
@@ -109,3 +126,12 @@ def caption(
 
     captioner = Captioner.from_preset(model, ban_list=ban_list)
     print_each(inputs, partial(captioner.generate, **options), PRINTERS[output])
+
+
+def _remote(url: str, model: str, timeout: float, options: dict[str, Any]) -> Callable[[str], Any]:
+    given = {name: value for name, value in options.items() if value is not None}
+    if fixed := [f"--{name.replace('_', '-')}" for name in given if name not in _SENT_TO_SERVER]:
+        raise UsageError(f"--server takes no {', '.join(fixed)}: an export's search is fixed.")
+    if url.strip().lower().startswith("grpc"):
+        import_tensorflow_quietly()  # Its messages hold TensorFlow's tensors.
+    return partial(Client(url, model, timeout=timeout).generate, **given)

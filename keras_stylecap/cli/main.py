@@ -5,6 +5,7 @@ import typer
 from keras_stylecap.cli.caption import caption
 from keras_stylecap.cli.detect import detect
 from keras_stylecap.cli.explain import explain
+from keras_stylecap.cli.export import export
 
 app = typer.Typer(
     add_completion=False,
@@ -12,7 +13,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (caption, detect, explain):
+for command in (caption, detect, explain, export):
     app.command()(command)
 
 

@@ -5,10 +5,9 @@ import re
 import sys
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
-if TYPE_CHECKING:
-    from keras_stylecap.captioner import Caption
+from keras_stylecap.caption import Caption
 
 
 class Result(NamedTuple):
@@ -79,7 +78,7 @@ def _print_line(result: Result, body: dict[str, Any]) -> None:
     print(json.dumps({"file": result.file, **body}), flush=True)
 
 
-def _details(caption: "Caption") -> dict[str, Any]:
+def _details(caption: Caption) -> dict[str, Any]:
     return {"style": caption.style, "score": round(caption.score, 4)}
 
 

@@ -56,25 +56,34 @@ class AttributeConstraints:
             if (joined := _joined(given, plan)) != given:
                 yield joined
 
-    def _phrases(self, seen: Sighting, name: str, everything: Sequence[Sighting]) -> set[Phrase]:
-        """The ways to say it: "wet dog", "soaked puppy", "wet black dog", "black and white dog"."""
-        table = self.table
-        nouns = table.nouns_for(seen.label, name)
-        # "Two black dogs", unless the other is known to be brown.
-        peers = [other.attributes for other in everything if other.label == seen.label]
-        if sum(name in own or table.rivals(name).isdisjoint(own) for own in peers) > 1:
+    def nouns(self, label: str, name: str, several: bool) -> list[Phrase]:
+        """The commonest nouns for an object that the attribute `name` may describe."""
+        nouns = self.table.nouns_for(label, name)
+        if several:
             nouns += [(*noun[:-1], plural(noun[-1])) for noun in nouns if noun]
         # A vocabulary has its commonest words first.
-        nouns = sorted(self._known(nouns), key=lambda n: max(self.vocabulary.encode(n)))
-        nouns = nouns[:_MOST_NOUNS]
-        own = self._known(table.words_for(name))
-        phrases = {(*adjective, *noun) for adjective, noun in product(own, nouns)}
-        for other in set(seen.attributes) - {name}:
-            link = ("and",) if other in table.rivals(name) else ()
-            shared = set(nouns).intersection(table.nouns_for(seen.label, other))
-            for adjective, second, noun in product(own, table.words_for(other), shared):
-                phrases.add((*adjective, *link, *second, *noun))
-        return set(self._known(phrases))
+        return sorted(self._known(nouns), key=lambda n: max(self.vocabulary.encode(n)))[:_MOST_NOUNS]
+
+    def adjectives(self, name: str, other: str) -> list[Phrase]:
+        """The ways to say `name` and then `other`, or `name` alone if they are the same."""
+        own = self._known(self.table.words_for(name))
+        if other == name:
+            return own
+        link = ("and",) if other in self.table.rivals(name) else ()
+        return self._known((*a, *link, *b) for a, b in product(own, self.table.words_for(other)))
+
+    def _phrases(self, seen: Sighting, name: str, everything: Sequence[Sighting]) -> set[Phrase]:
+        """The ways to say it: "wet dog", "soaked puppy", "wet black dog", "black and white dog"."""
+        # "Two black dogs", unless the other is known to be brown.
+        peers = [other.attributes for other in everything if other.label == seen.label]
+        rivals = self.table.rivals(name)
+        several = sum(name in own or rivals.isdisjoint(own) for own in peers) > 1
+        nouns, phrases = set(self.nouns(seen.label, name, several)), set()
+        for other in seen.attributes:
+            fitting = nouns if other == name else self.table.nouns_for(seen.label, other)
+            pairs = product(self.adjectives(name, other), nouns.intersection(fitting))
+            phrases |= {(*adjective, *noun) for adjective, noun in pairs}
+        return phrases
 
     def _known(self, phrases: Iterable[Phrase]) -> list[Phrase]:
         return [p for p in phrases if p and UNKNOWN not in self.vocabulary.encode(p)]

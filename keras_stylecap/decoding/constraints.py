@@ -35,8 +35,8 @@ class Constraints:
         at_least: int | None = None,
     ) -> Self:
         """An item is a word, a phrase, or several of them in a list or joined by `|`."""
-        wanted = tuple(dict.fromkeys(_phrases(item, "include") for item in _items(include)))
-        avoided = frozenset(phrase for item in _items(avoid) for phrase in _phrases(item, "avoid"))
+        wanted = tuple(dict.fromkeys(as_phrases(item, "include") for item in as_items(include)))
+        avoided = frozenset(phrase for item in as_items(avoid) for phrase in as_phrases(item, "avoid"))
         if at_least is not None and (type(at_least) is not int or not 0 < at_least <= len(wanted)):
             raise UsageError(
                 f"at_least is {at_least!r}. It must be a whole number from 1 to the number of "
@@ -92,15 +92,15 @@ class Constraints:
                 )
 
 
-def _items(given: object) -> list[object]:
+def as_items(given: object) -> list[object]:
     if given is None:
         return []
     return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
 
 
-def _phrases(item: object, option: str) -> frozenset[Phrase]:
+def as_phrases(item: object, option: str) -> frozenset[Phrase]:
     phrases = set()
-    for text in _items(item):
+    for text in as_items(item):
         if not isinstance(text, str):
             raise UsageError(f"{option} takes text, not {text!r}.")
         if sum(bool(tokenize(part)) for part in re.split("[,;/]", text)) > 1:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import Any
+from typing import Any, Protocol
 
 import keras
 import numpy as np
@@ -14,10 +14,19 @@ from keras_stylecap.decoding.prefixes import Decoded
 from keras_stylecap.decoding.search import Plan, search
 from keras_stylecap.decoding.search_settings import SearchSettings
 from keras_stylecap.decoding.word_rules import WordRules
+from keras_stylecap.tensor import Tensor
 
-_NUMBERS = ("length_penalty", "temperature", "top_p", "guidance", "repetition_penalty", "strength")
+NUMBERS = ("length_penalty", "temperature", "top_p", "guidance", "repetition_penalty", "strength")
 # Beams that have yet to include a word need room beside those that have.
 _WIDENING, _LEAST_WIDE = 3, 8
+
+
+class Draws(Protocol):
+    """NumPy's generator is one."""
+
+    def standard_normal(self, size: Any, dtype: Any) -> Tensor: ...
+
+    def random(self, size: Any, dtype: Any) -> Tensor: ...
 
 
 class Decoder:
@@ -42,7 +51,7 @@ class Decoder:
         inputs: Mapping[str, np.ndarray],
         settings: SearchSettings,
         n: int = 1,
-        rng: np.random.Generator | None = None,
+        rng: Draws | None = None,
         constraints: ConstraintTable | None = None,
     ) -> Decoded:
         """Candidates for each photo of `inputs`.
@@ -50,18 +59,11 @@ class Decoder:
         There is one for each draw of the latents. With no latent, or no diversity, there are at
         least `n`, or the one greedy caption.
         """
-        rng, photos, steps = (
-            np.random.default_rng(rng),
-            len(inputs["style"]),
-            settings.max_words + 1,
-        )
-        plan = self._plan(inputs["style"], settings, n, constraints)
-        numbers = {name: np.asarray(getattr(settings, name), "float32") for name in _NUMBERS}
-        if plan.draws:
-            noise = rng.standard_normal((photos, plan.draws, steps, self.latent_dim), "float32")
-            numbers["noise"] = noise * np.float32(settings.diversity)
-        if settings.method == "sample":
-            numbers["uniforms"] = rng.random((photos * plan.rows, steps), "float32")
+        by_distance = constraints is not None and bool(constraints.distance[START_STATE])
+        plan = self.plan(inputs["style"], settings, n, by_distance)
+        numbers = {name: np.asarray(getattr(settings, name), "float32") for name in NUMBERS}
+        diversity = np.float32(settings.diversity)
+        numbers |= self.noise(plan, len(inputs["style"]), diversity, rng or np.random.default_rng())
         rules = self.rules._replace(constraints=_tensors(constraints))
         found = self._search(_tensors(dict(inputs)), rules, _tensors(numbers), plan)
         return Decoded(*map(ops.convert_to_numpy, found))
@@ -69,14 +71,21 @@ class Decoder:
     def is_random(self, settings: SearchSettings) -> bool:
         return settings.method == "sample" or bool(self.latent_dim and settings.diversity)
 
-    def _plan(
-        self, styles: np.ndarray, settings: SearchSettings, n: int, table: ConstraintTable | None
-    ) -> Plan:
+    def noise(self, plan: Plan, photos: int, diversity: Tensor, rng: Draws) -> dict[str, Tensor]:
+        """The random part of a search's `numbers`."""
+        drawn, steps = {}, plan.max_words + 1
+        if plan.draws:
+            shape = (photos, plan.draws, steps, self.latent_dim)
+            drawn["noise"] = rng.standard_normal(shape, "float32") * diversity
+        if plan.method == "sample":
+            drawn["uniforms"] = rng.random((photos * plan.rows, steps), "float32")
+        return drawn
+
+    def plan(self, styles: np.ndarray, settings: SearchSettings, n: int, by_distance: bool) -> Plan:
         draws = settings.draws if self.latent_dim and settings.diversity else 0
         wanted = 1 if draws else n
         widths = {"greedy": 1, "beam": max(wanted, settings.beam_width), "sample": wanted}
         width = widths[settings.method]
-        by_distance = table is not None and bool(table.distance[START_STATE])
         return Plan(
             method=settings.method,
             draws=draws,

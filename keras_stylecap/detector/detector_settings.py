@@ -15,6 +15,7 @@ from keras_stylecap.models.model_settings import Rate
 from keras_stylecap.settings import Settings
 
 STRIDE = 16  # Pixels to a cell of the feature map. A frozen grid's cells count as this wide.
+LEAST_SIDE = 32  # Of a photo that a ResNet sees.
 
 Share = Annotated[float, Field(ge=0, le=1)]
 

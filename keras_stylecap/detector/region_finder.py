@@ -11,7 +11,7 @@ from PIL import Image
 
 from keras_stylecap.detector.attribute_detector import AttributeDetector
 from keras_stylecap.detector.detector_config import CONFIG_FILE, WEIGHTS_FILE, DetectorConfig
-from keras_stylecap.detector.detector_settings import ResNetSettings
+from keras_stylecap.detector.detector_settings import LEAST_SIDE, ResNetSettings
 from keras_stylecap.detector.regions import Regions
 from keras_stylecap.encoders.image_encoder import ImageEncoder
 from keras_stylecap.errors import DataError
@@ -25,7 +25,7 @@ class RegionFinder:
         self.model = AttributeDetector(
             len(config.classes), len(config.attributes), **config.model.model_dump()
         )
-        self._fits = np.array(
+        self.fits = np.array(
             [[config.table.fits(a, label) for a in config.attributes] for label in config.classes]
         )
 
@@ -47,12 +47,16 @@ class RegionFinder:
     def fingerprint(self) -> str:
         return hashlib.sha256(b"".join(self._files().values())).hexdigest()[:16]
 
-    def find(self, photo: Image.Image) -> Regions:
-        if resnet := self.config.model.resnet:
-            inputs = scaled_for(resnet, photo)
+    def resize(self, photo: Image.Image) -> np.ndarray:
+        resnet = self.config.model.resnet
+        return scaled_for(resnet, photo)["image"] if resnet else self.encoder.resize(photo)
+
+    def find(self, pixels: np.ndarray) -> Regions:
+        """The regions of a photo from `resize`."""
+        if self.config.model.resnet:
+            inputs = {"image": pixels}
         else:
-            [features] = self._encoder.encode([self._encoder.resize(photo)])
-            inputs = features._asdict()
+            inputs = self.encoder.encode([pixels])[0]._asdict()
         return self.find_each({name: value[None] for name, value in inputs.items()})[0]
 
     def find_each(self, inputs: Mapping[str, np.ndarray], masked: bool = True) -> list[Regions]:
@@ -68,7 +72,7 @@ class RegionFinder:
                     boxes=own["boxes"],
                     labels=np.take(config.classes, own["classes"]),
                     scores=own["scores"],
-                    attributes=own["attributes"] * likely * self._fits[own["classes"]],
+                    attributes=own["attributes"] * likely * self.fits[own["classes"]],
                     attribute_names=np.array(config.attributes, str),
                     features=own["features"].astype("float16"),
                     pooled=(inputs["pooled"][photo] if config.encoder else mean).astype("float16"),
@@ -77,7 +81,7 @@ class RegionFinder:
         return results
 
     @cached_property
-    def _encoder(self) -> ImageEncoder:
+    def encoder(self) -> ImageEncoder:
         assert self.config.encoder
         return ImageEncoder(self.config.encoder)
 
@@ -93,6 +97,6 @@ class RegionFinder:
 def scaled_for(resnet: ResNetSettings, photo: Image.Image) -> dict[str, np.ndarray]:
     """A photo as a ResNet detector's inputs."""
     scale = min(resnet.short_side / min(photo.size), resnet.long_side / max(photo.size))
-    width, height = (max(round(side * scale), 32) for side in photo.size)
+    width, height = (max(round(side * scale), LEAST_SIDE) for side in photo.size)
     image = np.asarray(photo.resize((width, height), Image.Resampling.BILINEAR))
     return {"image": image, "image_size": np.array([height, width], "int32")}

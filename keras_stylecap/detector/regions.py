@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-_LEAST_PROMINENT = 0.03  # Of the photo. A caption should not dwell on anything smaller.
+LEAST_PROMINENT = 0.03  # Of the photo. A caption should not dwell on anything smaller.
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class Regions:
 
     def prominent(self, threshold: float) -> list[Region]:
         """The objects that are sure and large enough to describe, with boxes as fractions."""
-        return [r for r in self.described() if r.score > threshold and r.area >= _LEAST_PROMINENT]
+        return [r for r in self.described() if r.score > threshold and r.area >= LEAST_PROMINENT]
 
     def described(self, width: float = 1, height: float = 1) -> list[Region]:
         regions = []

@@ -16,13 +16,13 @@ class Features(NamedTuple):
         side, _, depth = self.grid.shape
         grid = self.grid.astype("float32")
         if grid_size is not None and grid_size != side:
-            shares = _area_shares(side, grid_size)
+            shares = area_shares(side, grid_size)
             # Not `@`: BLAS's threads keep spinning afterwards, on the cores that train.
             grid = np.einsum("xw,ywd->yxd", shares, np.einsum("yh,hwd->ywd", shares, grid))
         return {"regions": grid.reshape(-1, depth), "pooled": self.pooled.astype("float32")}
 
 
-def _area_shares(source: int, target: int) -> np.ndarray:
+def area_shares(source: int, target: int) -> np.ndarray:
     """[target, source]: how much of each target cell every source cell covers."""
     cells = np.repeat(np.eye(source, dtype="float32"), target, axis=0)
     return np.asarray(cells.reshape(target, source, source).mean(axis=1))

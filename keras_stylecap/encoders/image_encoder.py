@@ -38,11 +38,12 @@ class ImageEncoder:
 
     def encode(self, squares: Sequence[np.ndarray]) -> list[Features]:
         """Features of resized photos, rounded to float16 exactly as the cache stores them."""
-        grids, pooled = (np.asarray(x, "float16") for x in self._forward(np.stack(squares)))
+        grids, pooled = (np.asarray(x, "float16") for x in self.forward(np.stack(squares)))
         return [Features(*pair) for pair in zip(grids, pooled, strict=True)]
 
     @cached_property
-    def _forward(self) -> Callable[[np.ndarray], Any]:
+    def forward(self) -> Callable[[Any], Any]:
+        """From a batch of squares to their grids and pooled vectors."""
         if self.spec.is_siglip:
             checkpoint = download(self.spec.name, "model.safetensors", self.spec.revision)
             tower = siglip.SiglipImageTower(checkpoint)

@@ -1,0 +1,64 @@
+"""`stylecap export`."""
+
+import re
+import shlex
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from keras_stylecap.cli.console import import_tensorflow_quietly, reporting_errors
+from keras_stylecap.cli.printers import printable
+from keras_stylecap.export.protocol import SERVER_IMAGE, XLA_FLAG, check_exportable
+from keras_stylecap.preset_config import PresetConfig, find_preset, read_vocabulary
+
+
+@reporting_errors()
+def export(
+    model: Annotated[
+        str,
+        typer.Option(
+            help="senti_attend, style_seqcvae, style_seqcvae_grounded or a preset's directory."
+        ),
+    ] = "senti_attend",
+    out: Annotated[
+        Path | None,
+        typer.Option(
+            file_okay=False, help="The folder of numbered versions. Default: saved_models/<name>."
+        ),
+    ] = None,
+    n: Annotated[int, typer.Option("-n", help="Captions of a photo from `sample`.")] = 5,
+    xla: Annotated[
+        bool, typer.Option("--xla", help=f"Compile with XLA. The server needs {XLA_FLAG}.")
+    ] = False,
+    ban_list: Annotated[
+        Path | None,
+        typer.Option(exists=True, dir_okay=False, help="One word a line. Replaces the default."),
+    ] = None,
+) -> None:
+    """Write the next version of a SavedModel for TF Serving, and print its directory."""
+    folder = find_preset(model)
+    # Wrong usage fails here, before the slow import.
+    check_exportable(PresetConfig.load(folder), read_vocabulary(folder), n)
+    import_tensorflow_quietly()
+    from keras_stylecap.captioner import Captioner
+
+    out = out or Path("saved_models", _name(folder))
+    version = Captioner.from_preset(model, ban_list=ban_list).export(out, n=n, xla=xla)
+    print(printable(str(version)))
+    command = _docker_command(version.parent, _name(folder), xla)
+    print(f"Serve it with:\n  {printable(command)}", file=sys.stderr)
+
+
+def _name(preset: Path) -> str:
+    """A run's preset is its folder `best`, and goes by the run's name. A name is part of a URL."""
+    preset = preset.resolve()
+    name = preset.parent.name if preset.name == "best" else preset.name
+    return re.sub(r"\W+", "_", name, flags=re.ASCII).strip("_") or "model"
+
+
+def _docker_command(base_path: Path, name: str, xla: bool) -> str:
+    ports = ["-p", "127.0.0.1:8500:8500", "-p", "127.0.0.1:8501:8501"]
+    model = ["-v", f"{base_path.resolve()}:/models/{name}:ro", "-e", f"MODEL_NAME={name}"]
+    return shlex.join(["docker", "run", "--rm", *ports, *model, SERVER_IMAGE, *[XLA_FLAG] * xla])
