@@ -62,7 +62,9 @@ class AttributeConstraints:
         if several:
             nouns += [(*noun[:-1], plural(noun[-1])) for noun in nouns if noun]
         # A vocabulary has its commonest words first.
-        return sorted(self._known(nouns), key=lambda n: max(self.vocabulary.encode(n)))[:_MOST_NOUNS]
+        return sorted(self._known(nouns), key=lambda n: max(self.vocabulary.encode(n)))[
+            :_MOST_NOUNS
+        ]
 
     def adjectives(self, name: str, other: str) -> list[Phrase]:
         """The ways to say `name` and then `other`, or `name` alone if they are the same."""

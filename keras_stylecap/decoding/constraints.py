@@ -36,7 +36,9 @@ class Constraints:
     ) -> Self:
         """An item is a word, a phrase, or several of them in a list or joined by `|`."""
         wanted = tuple(dict.fromkeys(as_phrases(item, "include") for item in as_items(include)))
-        avoided = frozenset(phrase for item in as_items(avoid) for phrase in as_phrases(item, "avoid"))
+        avoided = frozenset(
+            phrase for item in as_items(avoid) for phrase in as_phrases(item, "avoid")
+        )
         if at_least is not None and (type(at_least) is not int or not 0 < at_least <= len(wanted)):
             raise UsageError(
                 f"at_least is {at_least!r}. It must be a whole number from 1 to the number of "

@@ -56,7 +56,9 @@ class GraphGrounding:
         self._fitting = _PhraseLists(table.nouns_for, labels, names)
         self._adjectives = _PhraseLists(source.adjectives, names, names)
         self._rivals = tf.constant([np.isin(names, list(table.rivals(name))) for name in names])
-        self._trust = np.where(np.isin(names, self.detector.model_labelled), MODEL_LABELLED_TRUST, 1)
+        self._trust = np.where(
+            np.isin(names, self.detector.model_labelled), MODEL_LABELLED_TRUST, 1
+        )
 
     def write(self, job: Job, given: GraphConstraints) -> Pool:
         """Up to `job.n` different captions. Each option has its share of them."""
@@ -107,7 +109,9 @@ class GraphGrounding:
 
     def _cards(self, found: Detections, given: GraphConstraints) -> Cards:
         areas = tf.reduce_prod(found.boxes[:, 2:] - found.boxes[:, :2], 1)
-        prominent = (found.scores > self.detector.model.score_threshold) & (areas >= LEAST_PROMINENT)
+        prominent = (found.scores > self.detector.model.score_threshold) & (
+            areas >= LEAST_PROMINENT
+        )
         worth = found.attributes * self._trust * (found.scores * tf.sqrt(areas))[:, None]
         worth, classes = worth[prominent], found.classes[prominent]
         has, avoided = worth > 0, self.vocabulary.avoided(given)
@@ -146,7 +150,9 @@ def _within_limit(cards: Tensor, item: Tensor, given: GraphConstraints) -> Tenso
         return place + 1, tf.cond(fits, lambda: more, lambda: words), items + added
 
     start = (0, given.tracked_words, tf.zeros([SEVERAL], tf.string))
-    return tf.ensure_shape(loop(lambda place, *_: place < tf.size(cards), add, *start)[2], [SEVERAL])
+    return tf.ensure_shape(
+        loop(lambda place, *_: place < tf.size(cards), add, *start)[2], [SEVERAL]
+    )
 
 
 def _joined(given: GraphConstraints, items: Tensor) -> GraphConstraints:

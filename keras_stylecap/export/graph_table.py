@@ -83,7 +83,9 @@ def _allowed(rules: WordRules, style: Tensor, ids: Tensor) -> Tensor:
     return loop(lambda place, _: place < length, advance, 0, start)[1] != FORBIDDEN
 
 
-def _matcher(phrases: Tensor, item: Tensor, items: Tensor, letters: Tensor) -> tuple[Tensor, Tensor]:
+def _matcher(
+    phrases: Tensor, item: Tensor, items: Tensor, letters: Tensor
+) -> tuple[Tensor, Tensor]:
     """Each [N, C]: the beginning that a word leads to, and a bit for each item that it ends."""
     lengths = tf.strings.length(phrases)
     cuts = tf.range(tf.reduce_max(tf.concat([lengths, [0]], 0)) + 2)
@@ -99,7 +101,9 @@ def _matcher(phrases: Tensor, item: Tensor, items: Tensor, letters: Tensor) -> t
         tf.one_hot(item, items, 1, 0), kind + 1, 1 + tf.size(kinds)
     )
     ended = tf.nn.relu(tf.reduce_max(tf.gather(meets, index_in(kinds, endings) + 1), 2))
-    return tf.gather(as_nodes, longest, batch_dims=2), tf.reduce_sum(ended * 2 ** tf.range(items), 2)
+    return tf.gather(as_nodes, longest, batch_dims=2), tf.reduce_sum(
+        ended * 2 ** tf.range(items), 2
+    )
 
 
 def _substrings(texts: Tensor, starts: Tensor, lengths: Tensor) -> Tensor:

@@ -8,6 +8,11 @@ import tensorflow as tf
 from keras_stylecap.tensor import Tensor
 
 
+def shared(function: Callable[..., Any], xla: bool = False) -> Any:
+    """Traced and stored once for all its callers."""
+    return tf.function(function, autograph=False, jit_compile=xla)
+
+
 def attempt(work: Callable[[Tensor], Tensor], argument: Tensor, fallback: Tensor) -> Tensor:
     """`work(argument)`, or `fallback` if it fails. Only tf.data can catch an op's error."""
     result = tf.data.Dataset.from_tensors(argument).map(work).ignore_errors()

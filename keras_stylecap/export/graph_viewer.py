@@ -3,16 +3,14 @@
 N regions, A attributes.
 """
 
-from collections.abc import Callable
-from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import tensorflow as tf
 
 from keras_stylecap.detector.detector_settings import LEAST_SIDE
 from keras_stylecap.encoders.features import area_shares
 from keras_stylecap.encoders.image_encoder import ImageEncoder
-from keras_stylecap.export.graph_tools import count, fitted
+from keras_stylecap.export.graph_tools import count, fitted, shared
 from keras_stylecap.export.photo_decoding import decode_photo
 from keras_stylecap.export.resizing import resize
 from keras_stylecap.preset import Preset
@@ -48,20 +46,17 @@ class GraphViewer:
         self.resnet = self.finder.config.model.resnet if self.finder else None
         spec = self.finder.config.encoder if self.finder else self.config.encoder
         self.crop = spec is not None and spec.resize == "center_crop"
-        traced: Callable[[Any], Any] = partial(tf.function, autograph=False)
         if spec:
             self.side = spec.image_size
-            self._encode = tf.function(ImageEncoder(spec).forward, autograph=False, jit_compile=xla)
+            self._encode = shared(ImageEncoder(spec).forward, xla)
         else:
             assert self.resnet
             self.side = self.resnet.long_side
         if self.finder:
             model = self.finder.model
             # A ResNet sees each photo in its own shape, and XLA would compile for every one.
-            self._detect = tf.function(
-                lambda inputs: model(inputs), autograph=False, jit_compile=xla and not self.resnet
-            )
-        self.resized, self.view = traced(self._resized), traced(self._view)
+            self._detect = shared(lambda inputs: model(inputs), xla and not self.resnet)
+        self.resized, self.view = shared(self._resized), shared(self._view)
 
     def _resized(self, file: Tensor) -> Resized:
         photo, error = decode_photo(file)

@@ -12,7 +12,7 @@ from keras_stylecap.decoding.search import Plan, search
 from keras_stylecap.decoding.search_settings import SearchSettings
 from keras_stylecap.export.graph_constraints import GraphVocabulary
 from keras_stylecap.export.graph_table import compile_in_graph, is_kept
-from keras_stylecap.export.graph_tools import count, is_first, loop
+from keras_stylecap.export.graph_tools import count, is_first, loop, shared
 from keras_stylecap.export.graph_viewer import GraphView
 from keras_stylecap.export.pool import Pool
 from keras_stylecap.request import Voice
@@ -30,12 +30,10 @@ class GraphWriter:
         self.vocabulary = GraphVocabulary(writer.preset.vocabulary)
         self.places = max(config.search_for(style).max_words for style in config.styles)
         model, rules = writer.preset.model, self.decoder.rules
-        self.table = tf.function(
-            lambda constraints, style: compile_in_graph(constraints, self.vocabulary, rules, style),
-            autograph=False,
-            reduce_retracing=True,
+        self.table = shared(
+            lambda constraints, style: compile_in_graph(constraints, self.vocabulary, rules, style)
         )
-        self.search = tf.function(partial(search, model), autograph=False, jit_compile=xla)
+        self.search = shared(partial(search, model), xla)
 
 
 class Job:

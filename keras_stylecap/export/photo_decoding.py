@@ -9,6 +9,7 @@ from keras_stylecap.data.photos import MAX_PIXELS
 from keras_stylecap.export import photo_headers as headers
 from keras_stylecap.export.graph_tools import attempt, first_error
 from keras_stylecap.export.protocol import MAX_SIDE, UNREADABLE
+from keras_stylecap.export.resizing import transposed_if
 from keras_stylecap.tensor import Tensor
 
 _OTHER_FORMAT = f"{UNREADABLE}: not a JPEG, PNG, GIF or still WebP file."
@@ -64,7 +65,7 @@ def _nothing() -> Tensor:
 
 
 def _upright(pixels: Tensor, orientation: Tensor) -> Tensor:
-    turned = tf.cond(orientation > 4, lambda: tf.transpose(pixels, [1, 0, 2]), lambda: pixels)
+    turned = transposed_if(orientation > 4, pixels)
     flips = tf.reduce_any(orientation == tf.constant([[3, 4, 7, 8], [2, 3, 6, 7]]), 1)
     return tf.cond(
         tf.reduce_any(flips), lambda: tf.reverse(turned, tf.range(2)[flips]), lambda: turned

@@ -14,11 +14,19 @@ _BAND_PIXELS = 2**18  # Only this many at a time are widened from bytes.
 
 def resize(pixels: Tensor, size: Tensor, crop: bool = False) -> Tensor:
     """`pixels` [H, W, 3 or 4] on white, at the height and width `size`. `crop` keeps a square."""
+    # Pillow rounds after each pass, and begins with the height if that loses over twice as much.
+    lost = tf.shape(pixels)[:2] - size
+    height_first = (lost[0] > 0) & (lost[0] > 2 * lost[1])
+    pixels, size = transposed_if(height_first, pixels), tf.where(height_first, size[::-1], size)
     whole = tf.cast(tf.shape(pixels)[:2], tf.float64)
     seen = tf.fill([2], tf.reduce_min(whole)) if crop else whole
     for axis in (1, 0):
         pixels = _rows_to_columns(pixels, _weights(whole[axis], seen[axis], size[axis]))
-    return pixels
+    return transposed_if(height_first, pixels)
+
+
+def transposed_if(wanted: Tensor, pixels: Tensor) -> Tensor:
+    return tf.transpose(pixels, tf.where(wanted, [1, 0, 2], [0, 1, 2]))
 
 
 def _weights(whole: Tensor, seen: Tensor, target: Tensor) -> tf.SparseTensor:

@@ -1,0 +1,65 @@
+"""An export's decoding and resizing, against Pillow's."""
+
+import numpy as np
+import pytest
+import tensorflow as tf
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from photo_files import readable, saved, unreadable
+from PIL import Image, ImageOps
+
+from keras_stylecap.data.photos import load_photo
+from keras_stylecap.export.photo_decoding import decode_photo
+from keras_stylecap.export.resizing import resize
+
+PIXELS, SIZE = tf.TensorSpec([None] * 3, tf.uint8), tf.TensorSpec([2], tf.int32)
+decode = tf.function(decode_photo, [tf.TensorSpec([], tf.string)], autograph=False)
+squash = tf.function(lambda x, size: resize(x, size), [PIXELS, SIZE], autograph=False)
+crop = tf.function(lambda x, size: resize(x, size, True), [PIXELS, SIZE], autograph=False)
+
+
+@pytest.fixture(scope="module")
+def photo(temple):
+    return load_photo(temple).resize((150, 100))
+
+
+def test_every_kind_of_file_gives_pillows_pixels(photo):
+    for name, file in readable(photo).items():
+        pixels, error = decode(file)
+        assert error == "", name
+        expected = load_photo(file)
+        assert pixels.shape[:2] == expected.size[::-1], name
+        expected = expected.resize((64, 48), Image.Resampling.BILINEAR)
+        np.testing.assert_array_equal(squash(pixels, [48, 64]), expected, name)
+
+
+def test_cmyk_differs_only_by_rounding(photo):
+    inks = np.dstack([np.asarray(photo.convert("CMYK"))[..., :3], photo.convert("L")])
+    file = saved(Image.frombytes("CMYK", photo.size, inks.tobytes()), "JPEG")
+    np.testing.assert_allclose(decode(file)[0], np.asarray(load_photo(file), int), atol=1)
+
+
+def test_a_bad_file_gives_its_cause(photo):
+    for name, (file, cause) in unreadable(photo).items():
+        assert cause in decode(file)[1].numpy().decode(), name
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "GIF", "WEBP"])
+def test_a_file_with_damaged_bytes_gives_a_photo_or_a_message(photo, kind):
+    rng, file = np.random.default_rng(0), saved(photo.resize((12, 8)), kind)
+    for _ in range(60):
+        damaged = np.frombuffer(file, "uint8").copy()
+        damaged[rng.integers(rng.choice([40, len(file)]), size=2)] = rng.integers(256, size=2)
+        pixels, error = decode(damaged.tobytes())
+        assert (error == "") == (tf.size(pixels) > 0)
+
+
+@settings(max_examples=60)
+@given(st.tuples(*[st.integers(1, 700)] * 2), st.tuples(*[st.integers(32, 300)] * 2))
+def test_resizing_is_pillows_to_the_last_bit(shape, size):
+    pixels = np.random.default_rng(shape).integers(256, size=(*shape, 3), dtype="uint8")
+    image, square = Image.fromarray(pixels), size[:1] * 2
+    expected = image.resize(size[::-1], Image.Resampling.BILINEAR)
+    np.testing.assert_array_equal(squash(pixels, size), expected)
+    expected = ImageOps.fit(image, square, Image.Resampling.BILINEAR)
+    np.testing.assert_array_equal(crop(pixels, square), expected)
