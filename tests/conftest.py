@@ -1,4 +1,5 @@
 import os
+import shutil
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -55,3 +56,12 @@ def toy_encoder(monkeypatch):
 def temple():
     """A real photo that scikit-learn ships: a pagoda among trees, above a lake."""
     return Path(find_spec("sklearn").origin).parent / "datasets/images/china.jpg"
+
+
+@pytest.fixture(scope="session")
+def loader_program(tmp_path_factory):
+    from keras_stylecap.export.loader import build_loader
+
+    if not shutil.which("g++"):
+        pytest.skip("needs g++, to build TF Serving's loader")
+    return build_loader(tmp_path_factory.mktemp("loader"))

@@ -30,6 +30,9 @@ def stylecap(*arguments, cwd=None, python_options=()):
         (["detect", "a.jpg", "--model", "senti_attend"], 2, "style_seqcvae_grounded"),
         (["detect", "a.jpg", "--score-threshold", "50"], 2, "score_threshold"),
         (["explain", "a.jpg", "--out", "a.jpg"], 2, ".png"),
+        (["export", "-n", "101"], 2, "100"),
+        (["caption", "a.jpg", "--server", "localhost"], 2, "http://HOST:8501"),
+        (["caption", "a.jpg", "--server", "http://127.0.0.1:1", "--top-p", "1"], 2, "--top-p"),
     ],
 )
 def test_help_and_wrong_usage_do_not_import_tensorflow(arguments, status, message):

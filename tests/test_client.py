@@ -4,6 +4,7 @@ import socket
 import subprocess
 import sys
 import threading
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -129,7 +130,7 @@ def test_the_wrong_port_is_suspected(urls, temple, scheme, other):
 
 def test_the_command_goes_on_past_a_bad_photo_and_stops_at_a_missing_model(urls, temple):
     command = ["caption", "nonesuch.jpg", str(temple), "--server", urls["http"]]
-    program = [sys.executable, "-X", "importtime", sys.executable.replace("python", "stylecap")]
+    program = [sys.executable, "-X", "importtime", Path(sys.executable).with_name("stylecap")]
     result = subprocess.run([*program, *command], capture_output=True, text=True)
     assert (result.returncode, result.stdout.split()[-1]) == (1, "serving_default")
     assert "Cannot read nonesuch.jpg" in result.stderr

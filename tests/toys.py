@@ -31,10 +31,10 @@ OUR_CVAE = {
 AUTHORS = {"output": "deep", "gate_context": True, "variant": "no_l2"}
 
 
-def toy_model(vocabulary_size=12, seed=0, **settings):
+def toy_model(vocabulary_size=12, seed=0, feature_dim=9, **settings):
     """Every weight is random and large, so that no term can hide behind a zero."""
     keras.utils.set_random_seed(seed)
-    return _randomised(SentiAttend(vocabulary_size, 3, 9, **(SMALL | settings)), seed)
+    return _randomised(SentiAttend(vocabulary_size, 3, feature_dim, **(SMALL | settings)), seed)
 
 
 def toy_cvae(vocabulary_size=12, seed=0, **settings):

@@ -69,7 +69,7 @@ class GraphViewer:
             extent = tf.maximum(tf.cast(tf.round(sides * scale), tf.int32), LEAST_SIDE)
         pixels = resize(photo, extent, self.crop)
         padded = tf.image.pad_to_bounding_box(pixels, 0, 0, self.side, self.side)
-        return Resized(padded, extent, size, error)
+        return Resized(tf.ensure_shape(padded, [None, None, 3]), extent, size, error)
 
     def _view(self, photo: Resized) -> GraphView:
         if self.resnet:

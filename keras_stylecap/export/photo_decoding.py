@@ -40,7 +40,12 @@ def _jpeg(file: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def _png(file: Tensor) -> tuple[Tensor, Tensor]:
-    return _guarded(partial(tf.io.decode_png, channels=4), file, headers.png_size(file))
+    def decode(file: Tensor) -> Tensor:
+        # Asked to add an alpha to fewer than 8 bits a pixel, TensorFlow makes it nearly clear.
+        with_alpha, without = (partial(tf.io.decode_png, file, channels) for channels in (4, 3))
+        return tf.cond(headers.png_has_alpha(file), with_alpha, without)
+
+    return _guarded(decode, file, headers.png_size(file))
 
 
 def _gif(file: Tensor) -> tuple[Tensor, Tensor]:

@@ -25,6 +25,12 @@ def png_size(file: Tensor) -> Tensor:
     return size * tf.cast(has_at(file, 12, b"IHDR"), tf.int64)
 
 
+def png_has_alpha(file: Tensor) -> Tensor:
+    before_pixels = tf.strings.split(file, b"IDAT", maxsplit=1)[0]
+    has_clear_colour = tf.size(tf.strings.split(before_pixels, b"tRNS", maxsplit=1)) > 1
+    return (_bytes(file, 26)[25] & 4 > 0) | has_clear_colour
+
+
 def webp_size(file: Tensor) -> Tensor:
     head = _bytes(file, 30)
     packed = _number(head, 21, 4)

@@ -1,0 +1,164 @@
+"""Measures the presets' exports through TF Serving's loader. Run it on an idle machine."""
+
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import numpy as np
+import typer
+
+from keras_stylecap.cli.console import import_tensorflow_quietly, reporting_errors
+from keras_stylecap.cli.script_options import ConfigFile, DataFolder, OnlyTables, Pages
+from keras_stylecap.export.protocol import DEFAULT
+from keras_stylecap.metrics.accuracy import accuracy
+from keras_stylecap.reports.markdown import publish, table
+
+if TYPE_CHECKING:
+    from keras_stylecap.export.loader import Loader
+
+PRESETS = ("senti_attend", "style_seqcvae", "style_seqcvae_grounded")
+BATCHES = (1, 8)
+Rows = Iterator[Sequence[object]]
+
+
+class Bench:
+    """One preset's exports, without and with XLA."""
+
+    def __init__(self, model: str, folder: Path, program: Path) -> None:
+        from keras_stylecap import Captioner
+
+        self.model, self.program, self.captioner = model, program, Captioner.from_preset(model)
+        self.versions = {xla: self.captioner.export(folder, xla=xla) for xla in (False, True)}
+
+    def loader(self, xla: bool) -> "Loader":
+        from keras_stylecap.export.loader import Loader
+
+        return Loader(self.program, self.versions[xla], xla)
+
+    def parity(self, stored: list[bytes], truth: list[list[str]], originals: list[bytes]) -> Rows:
+        files = stored + originals
+        ours = [self.captioner.generate(file, seed=0)[0].text for file in files]
+        for xla in self.versions:
+            with self.loader(xla) as loader:
+                theirs = _captions(loader, files)
+            same = np.array(ours) == np.array(theirs)
+            counts = (f"{x.sum()} of {x.size}" for x in np.split(same, [len(stored)]))
+            ciders = (accuracy(x[: len(stored)], truth)["cider"] for x in (ours, theirs))
+            yield f"`{self.model}`", _yes(xla), *counts, *ciders
+
+    def speed(self, files: list[bytes], requests: int) -> Rows:
+        from keras_stylecap.export.warmup import read_warmup
+
+        loaders, warm_ups, rows = {}, {}, []
+        with ExitStack() as stack:
+            for xla, version in self.versions.items():
+                records, start = read_warmup(version), time.perf_counter()
+                loaders[xla] = stack.enter_context(self.loader(xla))
+                for record in records:
+                    loaders[xla].answer(record)
+                warm_ups[xla] = time.perf_counter() - start
+            for batch in BATCHES:
+                seconds: dict[bool, list[float]] = {xla: [] for xla in loaders}
+                for turn in range(requests):
+                    chosen = [files[(turn * batch + row) % len(files)] for row in range(batch)]
+                    for xla, loader in loaders.items():  # In turn, so that a drift slows both.
+                        start = time.perf_counter()
+                        _captions(loader, chosen)
+                        seconds[xla].append(time.perf_counter() - start)
+                for xla, times in seconds.items():
+                    latency = (round(1000 * x) for x in np.percentile(times, [50, 95]))
+                    rest = (batch / np.mean(times), loaders[xla].peak_bytes / 1e9)
+                    rows.append((batch, _yes(xla), *latency, *rest, round(warm_ups[xla])))
+        yield from ((f"`{self.model}`", *row) for row in rows)
+
+    def size(self) -> Rows:
+        import tensorflow as tf
+
+        version = self.versions[False]
+        whole = sum(path.stat().st_size for path in version.rglob("*") if path.is_file())
+        shapes = tf.train.list_variables(str(version / "variables/variables"))
+        weights = 4 * sum(np.prod(shape) for _, shape in shapes)
+        yield f"`{self.model}`", round(whole / 1e6), f"{whole / weights:.2f}"
+
+
+def _captions(loader: "Loader", files: list[bytes]) -> list[str]:
+    found = loader.predict(DEFAULT, {"image_bytes": files, "style": [""] * len(files)})
+    if errors := set(found["error"]) - {""}:
+        raise RuntimeError(errors)
+    return list(found["captions"])
+
+
+def _yes(flag: bool) -> str:
+    return "yes" if flag else "no"
+
+
+@reporting_errors()
+def main(
+    config_file: ConfigFile,
+    data: DataFolder = Path(),
+    model: Annotated[list[str] | None, typer.Option(help="A preset. Default: all three.")] = None,
+    originals: Annotated[Path, typer.Option(help="Full-size JPEGs, under --data.")] = Path(
+        "photos"
+    ),
+    photos: Annotated[int, typer.Option(min=2, help="Held-out photos to compare.")] = 100,
+    requests: Annotated[int, typer.Option(min=1, help="Timed at each batch size.")] = 40,
+    update: Pages = None,
+    only: OnlyTables = None,
+) -> None:
+    """Prints the tables of docs/results.md on serving."""
+    import_tensorflow_quietly()
+    from keras_stylecap.export.loader import build_loader
+    from keras_stylecap.reports.trial import HeldOut
+    from keras_stylecap.training.validation import references_by_photo
+
+    by_photo = references_by_photo(HeldOut.from_yaml(config_file).flickr8k_test.read(data))
+    stored = [path.read_bytes() for path in list(by_photo)[:photos]]
+    truth = list(by_photo.values())[:photos]
+    full_size = [path.read_bytes() for path in sorted((data / originals).glob("*.jpg"))]
+    scratch = tempfile.TemporaryDirectory()
+
+    @cache
+    def benches() -> list[Bench]:
+        program = build_loader(Path(scratch.name))
+        return [Bench(name, Path(scratch.name), program) for name in model or PRESETS]
+
+    tables = {
+        "speed": lambda: table(
+            [
+                "Preset",
+                "Batch",
+                "XLA",
+                "Median, ms",
+                "95th percentile, ms",
+                "Photos a second",
+                "Peak memory, GB",
+                "Load and warm-up, s",
+            ],
+            (row for bench in benches() for row in bench.speed(full_size or stored, requests)),
+        ),
+        "parity": lambda: table(
+            [
+                "Preset",
+                "XLA",
+                "Same, stored size",
+                "Same, originals",
+                "CIDEr, Python",
+                "CIDEr, export",
+            ],
+            (row for bench in benches() for row in bench.parity(stored, truth, full_size)),
+        ),
+        "size": lambda: table(
+            ["Preset", "Export, MB", "Times its float32 weights"],
+            (row for bench in benches() for row in bench.size()),
+        ),
+    }
+    with scratch:
+        publish(tables, only, update, "serving ")
+
+
+if __name__ == "__main__":
+    typer.run(main)

@@ -1,0 +1,207 @@
+"""The shipped presets' exports, through the C++ loader that TF Serving uses."""
+
+import json
+import re
+import shutil
+import socket
+import subprocess
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+from exports import assert_same, export, functions, operations, rows_of
+from photo_files import readable, saved, turned, unreadable
+from serving_double import serving
+
+from keras_stylecap import Captioner, Client, Detector, ServerError, UsageError
+from keras_stylecap.data.photos import load_photo
+from keras_stylecap.export.loader import Loader
+from keras_stylecap.export.protocol import INPUTS
+
+ROOT = Path(__file__).parents[1]
+GROUNDED = "style_seqcvae_grounded"
+
+
+@pytest.fixture(scope="module")
+def photos(temple):
+    return [temple.read_bytes(), temple.with_name("flower.jpg").read_bytes()]
+
+
+@pytest.fixture(scope="module")
+def captioner():
+    return Captioner.from_preset("senti_attend")
+
+
+@pytest.fixture(scope="module")
+def version(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("work")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(folder)
+        result = export("-n", "3")
+    assert result.stdout == "saved_models/senti_attend/1\n"
+    assert f"-v {folder}/saved_models/senti_attend:/models/senti_attend:ro" in result.stderr
+    yield folder / result.stdout.strip()
+    shutil.rmtree(folder)
+
+
+@pytest.fixture(scope="module")
+def loader(loader_program, version):
+    with Loader(loader_program, version) as loader:
+        yield loader
+
+
+def test_the_warm_up_replays_every_signature_and_style(loader):
+    responses = loader.warm_up()
+    assert len(responses) == 3 * 5
+    for response in responses:
+        assert set(response.outputs["error"].string_val) == {b""}
+        assert all(response.outputs["captions"].string_val)
+
+
+def test_each_signature_gives_the_python_apis_captions(loader, captioner, photos):
+    asked = {"image_bytes": [*photos, photos[0]], "style": ["", " Positive", "humorous"]}
+    styles, seeds = ["neutral", "positive", "humorous"], [0, 7, 2**63 - 1]
+    words = {"include": ["lake", "red flower|rose, table", ""], "avoid": ["", "a", "the, trees"]}
+    plain = rows_of(loader, "serving_default", asked)
+    samples = rows_of(loader, "sample", asked | {"seed": seeds})
+    constrained = rows_of(loader, "constrained", asked | words)
+    for row, (photo, style) in enumerate(zip(asked["image_bytes"], styles, strict=True)):
+        assert_same(plain[row], captioner.generate(photo, style))
+        options = {"n": 3, "seed": seeds[row], "method": "sample"}
+        assert_same(samples[row], captioner.generate(photo, style, **options))
+        options = {name: x[row].split(",") if x[row] else None for name, x in words.items()}
+        assert_same(constrained[row], captioner.generate(photo, style, **options))
+
+
+@pytest.mark.parametrize("signature", ["serving_default", "sample", "constrained"])
+def test_a_row_depends_on_neither_its_place_nor_bad_neighbours(loader, photos, signature):
+    good = {"image_bytes": photos[0], "style": "positive", "seed": 1, "include": "", "avoid": ""}
+    faults = {
+        "not a JPEG": {"image_bytes": b"no photo"},
+        "cut off": {"image_bytes": photos[0][:9000]},
+        "pixels": {"image_bytes": unreadable(load_photo(photos[0]))["huge PNG"][0]},
+        "Unknown style 'wry'. This model has: neutral, ": {"style": "wry"},
+        "Unknown style": {"style": b"\xff"},
+    }
+    if signature == "constrained":
+        faults |= {"'qwertz'": {"include": "qwertz"}, "No caption": {"include": "a", "avoid": "a"}}
+    other = good | {"image_bytes": photos[1], "style": "neutral", "seed": 2, "include": "red"}
+
+    def ask(*rows):
+        return rows_of(
+            loader, signature, {key: [x[key] for x in rows] for key in INPUTS[signature]}
+        )
+
+    first, *failed, last = ask(good, *(good | fault for fault in faults.values()), other)
+    assert [first, last] == ask(good) + ask(other) == ask(other, good)[::-1]
+    assert first["error"] == last["error"] == ""
+    for cause, row in zip(faults, failed, strict=True):
+        assert cause in row["error"]
+        assert not any(np.ravel(row["captions"]))
+
+
+def test_other_kinds_of_file_give_the_python_apis_captions(loader, captioner, photos):
+    image = load_photo(photos[0]).resize((320, 214))
+    kinds = readable(image)
+    files = [kinds[name] for name in ("grey JPEG", "RGBA PNG", "palette PNG", "animated GIF")]
+    files += [turned(image, 6), saved(image.convert("CMYK"), "JPEG")]
+    rows = rows_of(loader, "serving_default", {"image_bytes": files, "style": [""] * len(files)})
+    for file, row in zip(files, rows, strict=True):
+        assert_same(row, captioner.generate(file))
+
+
+def test_only_inputs_of_different_lengths_fail_a_request(loader, photos):
+    with pytest.raises(ServerError, match="one value for each photo"):
+        loader.predict("serving_default", {"image_bytes": photos, "style": [""]})
+    assert rows_of(loader, "sample", {"image_bytes": [], "style": [], "seed": []}) == []
+
+
+def test_it_needs_only_core_ops_and_stores_each_weight_once(version, captioner):
+    assert not [name for name in operations(version) if re.match("Xla|.*PyFunc|TFText", name)]
+    assert not any(f.attr["_XlaMustCompile"].b for f in functions(version))
+    encoder = captioner._viewer.encoder.forward.__self__
+    weights = 4 * (captioner.model.count_params() + encoder.count_params())
+    size = sum(path.stat().st_size for path in version.rglob("*") if path.is_file())
+    assert 0.99 < size / weights <= 1.15
+
+
+def test_the_client_and_the_manuals_curl_example_reach_it(loader, captioner, photos, tmp_path):
+    [expected] = captioner.generate(photos[0], "positive")
+    (tmp_path / "photo.jpg").write_bytes(photos[0])
+    blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/serving.md").read_text(), re.DOTALL)
+    [example] = [block for block in blocks if "curl" in block]
+    with serving({"senti_attend": loader.answer}) as urls:
+        for url in urls.values():
+            assert Client(url).generate(photos[0], "positive")[0].text == expected.text
+            with pytest.raises(UsageError, match="qwertz"):
+                Client(url).generate(photos[0], include="qwertz")
+        if not shutil.which("curl"):
+            pytest.skip("needs curl")
+        example = example.replace("http://localhost:8501", urls["http"])
+        answer = subprocess.check_output(["sh", "-c", example], cwd=tmp_path)
+    [row] = json.loads(answer)["predictions"]
+    assert_same(row, [expected])
+
+
+def test_the_real_server_with_our_configs(request, photos, tmp_path):
+    if not shutil.which("tensorflow_model_server"):
+        pytest.skip("needs tensorflow_model_server on PATH")
+    version, captioner = map(request.getfixturevalue, ["version", "captioner"])
+    models = (ROOT / "serving/models.config").read_text()
+    (tmp_path / "models.config").write_text(models.replace("/models/", f"{version.parents[1]}/"))
+    with socket.create_server(("127.0.0.1", 0)) as a, socket.create_server(("127.0.0.1", 0)) as b:
+        ports = {"grpc": a.getsockname()[1], "http": b.getsockname()[1]}
+    flags = {
+        "port": ports["grpc"],
+        "rest_api_port": ports["http"],
+        "model_config_file": tmp_path / "models.config",
+        "enable_batching": "true",
+        "batching_parameters_file": ROOT / "serving/batching.config",
+        "monitoring_config_file": ROOT / "serving/monitoring.config",
+    }
+    expected = [caption.text for caption in captioner.generate(photos[0], captioner.styles)]
+    server = subprocess.Popen(
+        ["tensorflow_model_server", *(f"--{k}={v}" for k, v in flags.items())]
+    )
+    deadline = time.monotonic() + 180
+    try:
+        for scheme, port in ports.items():
+            client, found = Client(f"{scheme}://127.0.0.1:{port}"), None
+            while not found:
+                try:
+                    found = client.generate(photos[0], captioner.styles)
+                except ServerError:
+                    if server.poll() is not None or time.monotonic() > deadline:
+                        raise
+                    time.sleep(1)
+            assert [caption.text for caption in found] == expected
+    finally:
+        server.kill()
+        server.wait()
+
+
+def test_the_grounded_preset_detects_and_says_what_it_detected(loader_program, data, tmp_path):
+    photo = (data / "photos/000000000285.jpg").read_bytes()
+    version = Path(export("--model", GROUNDED, "--out", tmp_path, "-n", "3").stdout.strip())
+    captioner, rows = Captioner.from_preset(GROUNDED), {"image_bytes": [b"no photo", photo]}
+    with Loader(loader_program, version) as loader, serving({GROUNDED: loader.answer}) as urls:
+        bad, _ = rows_of(loader, "detect", rows)
+        assert "not a JPEG" in bad["error"]
+        assert not any(bad["labels"])
+        found = Client(urls["grpc"], GROUNDED).detect(photo)
+        rows["style"] = ["", "is ignored"]
+        assert_same(rows_of(loader, "serving_default", rows)[1], captioner.generate(photo, seed=0))
+        [_, row] = rows_of(loader, "sample", rows | {"seed": [4, 5]})
+        assert_same(row, captioner.generate(photo, n=3, seed=5))
+        [_, row] = rows_of(
+            loader, "constrained", rows | {"include": ["field"] * 2, "avoid": ["the"] * 2}
+        )
+        assert_same(row, captioner.generate(photo, seed=0, include="field", avoid="the"))
+    shutil.rmtree(version)
+    expected = Detector.from_preset(GROUNDED).detect(photo)
+    assert found[0].label == "bear"
+    for ours, theirs in zip(found, expected, strict=True):
+        assert ours.label == theirs.label
+        assert ours.box == pytest.approx(theirs.box, abs=0.5)
+        assert ours.attributes == pytest.approx(theirs.attributes, abs=0.01)
