@@ -105,8 +105,7 @@ class Client:
         for error in filter(None, found["error"]):
             if not error.startswith((protocol.UNREADABLE, protocol.NO_CAPTION)):
                 raise UsageError(error)
-            is_path = isinstance(photo, str | os.PathLike)
-            raise PhotoError(f"{photo}: {error}" if is_path else error)
+            raise PhotoError(f"{photo}: {error}" if isinstance(photo, str | os.PathLike) else error)
         return found
 
 

@@ -17,7 +17,7 @@ from keras_stylecap.export.warmup import read_warmup
 
 def build_loader(folder: Path) -> Path:
     program, libraries = folder / "loader", tf.sysconfig.get_lib()
-    compiling = ["g++", Path(__file__).with_suffix(".cc"), "-DNDEBUG", "-w", "-o", program]
+    compiling = ["g++", str(Path(__file__).with_suffix(".cc")), "-DNDEBUG", "-w", f"-o{program}"]
     linking = [f"-L{libraries}", f"-Wl,-rpath,{libraries}", "-Wl,--no-as-needed"]
     linking += ["-l:libtensorflow_cc.so.2", "-l:libtensorflow_framework.so.2"]
     subprocess.run([*compiling, *tf.sysconfig.get_compile_flags(), *linking], check=True)

@@ -22,7 +22,7 @@ UNREADABLE, NO_CAPTION = "Cannot read the photo", "Found no caption"
 
 def voices(config: PresetConfig, vocabulary: Vocabulary, signature: str, n: int) -> list[Voice]:
     """How a signature writes each style."""
-    chosen = []
+    chosen: list[Voice] = []
     for style in config.styles:
         draws_latents = config.has_latent and config.search_for(style).diversity
         methods = {CONSTRAINED: "beam", SAMPLE: None if draws_latents else "sample"}
