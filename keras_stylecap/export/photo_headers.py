@@ -113,7 +113,7 @@ def _number(data: Tensor, starts: Tensor, length: int, big_endian: Tensor = Fals
     offsets = tf.range(length, dtype=tf.int64)
     places = tf.cast(starts, tf.int64)[..., None] + offsets
     digits = tf.gather(data, tf.minimum(places, tf.size(data, tf.int64) - 1))
-    powers = 256 ** tf.where(big_endian, offsets[::-1], offsets)
+    powers = 256 ** tf.where(big_endian, length - 1 - offsets, offsets)
     return tf.reduce_sum(tf.cast(digits, tf.int64) * powers, -1)
 
 

@@ -17,7 +17,8 @@ def resize(pixels: Tensor, size: Tensor, crop: bool = False) -> Tensor:
     # Pillow rounds after each pass, and begins with the height if that loses over twice as much.
     lost = tf.shape(pixels)[:2] - size
     height_first = (lost[0] > 0) & (lost[0] > 2 * lost[1])
-    pixels, size = transposed_if(height_first, pixels), tf.where(height_first, size[::-1], size)
+    pixels = transposed_if(height_first, pixels)
+    size = tf.where(height_first, tf.reverse(size, [0]), size)
     whole = tf.cast(tf.shape(pixels)[:2], tf.float64)
     seen = tf.fill([2], tf.reduce_min(whole)) if crop else whole
     for axis in (1, 0):

@@ -117,7 +117,7 @@ class Signatures:
         likeliest, which = tf.math.top_k(padded, MOST_ATTRIBUTES)
         names = tf.gather([*detector.attributes, *[""] * MOST_ATTRIBUTES], which)
         regions = {
-            "boxes": found.boxes * tf.cast(tf.tile(photo.size[::-1], [2]), tf.float32),
+            "boxes": found.boxes * tf.cast(tf.tile(tf.reverse(photo.size, [0]), [2]), tf.float32),
             "labels": tf.gather(detector.classes, found.classes),
             "scores": found.scores,
             "attributes": tf.where(likeliest > 0, names, ""),
