@@ -54,8 +54,8 @@ class GraphViewer:
             self.side = self.resnet.long_side
         if self.finder:
             model = self.finder.model
-            # A ResNet sees each photo in its own shape, and XLA would compile for every one.
-            self._detect = shared(lambda inputs: model(inputs), xla and not self.resnet)
+            # Never with XLA: Grappler turns the loop of its NMS into ops that XLA refuses.
+            self._detect = shared(lambda inputs: model(inputs))
         self.resized, self.view = shared(self._resized), shared(self._view)
 
     def _resized(self, file: Tensor) -> Resized:
