@@ -22,8 +22,16 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def write_whole(path: Path, content: bytes) -> None:
-    with replacing(path) as scratch:
-        scratch.write_bytes(content)
+    with replacing(path) as scratch, scratch.open("wb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())  # Or a machine that loses power may keep the name alone.
+
+
+def remove_scratch(folder: Path) -> None:
+    """Deletes what `replacing` left in `folder` when its process was killed."""
+    for scratch in folder.glob(f".{'[0-9a-f]' * 32}.*"):
+        scratch.unlink()
 
 
 def read_text(path: Path) -> str:

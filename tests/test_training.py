@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 
 import keras
@@ -120,8 +121,18 @@ def test_a_resumed_run_equals_an_unbroken_one_and_keeps_the_best_model(project, 
 def test_a_diverging_run_stops_without_saving_a_model(project):
     result = train(project, learning_rate=1e30)
     assert result.exit_code == 1
-    assert "The loss became" in result.stderr
+    assert re.search(r"The loss became (nan|inf) at step \d of epoch 1", result.stderr)
     assert not (project / "run/best").exists()
+
+
+def test_a_last_update_that_spoils_the_weights_is_not_saved(project, monkeypatch):
+    # With one step an epoch, the only loss is taken before the update.
+    monkeypatch.setattr(keras.optimizers.AdamW, "_clip_gradients", lambda _, g: [x / 0 for x in g])
+    result = train(project, batch_size=180)
+    assert (result.exit_code, "A weight became" in result.stderr) == (1, True)
+    assert not (project / "run/best").exists()
+    stored = load_file(project / "run/checkpoint.safetensors")
+    assert all(np.isfinite(value).all() for value in stored.values())
 
 
 def test_a_model_without_its_checkpoint_is_never_overwritten(project):

@@ -14,15 +14,15 @@ FAILED = 1
 WRONG_USAGE = 2
 
 
-def import_tensorflow_quietly() -> None:
+def import_tensorflow_quietly(find_devices: bool = True) -> None:
     """Imports TensorFlow and finds its devices. Some of its noise obeys no log level."""
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     os.environ["KERAS_BACKEND"] = "tensorflow"
     with _muted_stderr():
         import tensorflow as tf
 
-        # XLA announces its first compilation, whatever the log level.
-        tf.function(tf.negative, jit_compile=True, autograph=False)(tf.ones(()))
+        if find_devices:  # XLA announces its first compilation, whatever the log level.
+            tf.function(tf.negative, jit_compile=True, autograph=False)(tf.ones(()))
     tf.get_logger().setLevel(logging.ERROR)
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
 

@@ -10,6 +10,7 @@ import numpy as np
 import tensorflow as tf
 
 from keras_stylecap.data.feature_cache import read_entry
+from keras_stylecap.data.shard import WEIGHT, WHOLE, Shard
 from keras_stylecap.text.vocabulary import PAD
 
 
@@ -74,11 +75,18 @@ class Batches:
         starts = rng.permutation(self.steps_per_epoch) * self.batch_size
         return [drawn[start : start + self.batch_size] for start in starts]
 
-    def dataset(self, epochs: range) -> tf.data.Dataset:
+    def dataset(self, epochs: range, shards: Sequence[Shard] = WHOLE) -> tf.data.Dataset:
+        """Each batch in turn, as one element for each of `shards`."""
+
         def generate() -> Iterator[dict[str, np.ndarray]]:
             for epoch in epochs:
                 for indices in self.plan(epoch):
-                    yield self._collate([self.examples[index] for index in indices])
+                    # The whole batch's length, so that a shard adds no shape for XLA to compile.
+                    length = self._lengths[indices].max()
+                    for shard in shards:
+                        rows, weight = shard.of(len(indices))
+                        examples = [self.examples[index] for index in indices[rows]]
+                        yield self._collate(examples, length) | {WEIGHT: weight}
 
         signature = {
             name: tf.TensorSpec((None, *shape), "float32")
@@ -86,12 +94,14 @@ class Batches:
         }
         signature["style"] = tf.TensorSpec((None,), "int32")
         signature["tokens"] = tf.TensorSpec((None, None), "int32")
+        signature[WEIGHT] = tf.TensorSpec((), "float32")
         dataset = tf.data.Dataset.from_generator(generate, output_signature=signature)
-        steps = tf.data.experimental.assert_cardinality(len(epochs) * self.steps_per_epoch)
-        return dataset.apply(steps).prefetch(2)
+        elements = len(epochs) * self.steps_per_epoch * len(shards)
+        dataset = dataset.apply(tf.data.experimental.assert_cardinality(elements))
+        return dataset.prefetch(2 * len(shards))
 
-    def _collate(self, batch: Sequence[Example]) -> dict[str, np.ndarray]:
-        tokens = np.full((len(batch), max(len(e.tokens) for e in batch)), PAD, "int32")
+    def _collate(self, batch: Sequence[Example], length: int) -> dict[str, np.ndarray]:
+        tokens = np.full((len(batch), length), PAD, "int32")
         for row, example in zip(tokens, batch, strict=True):
             row[: len(example.tokens)] = example.tokens
         styles = np.array([example.style for example in batch], "int32")

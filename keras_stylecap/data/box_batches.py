@@ -8,6 +8,7 @@ import tensorflow as tf
 
 from keras_stylecap.data.detector_inputs import Arrays, DetectorInputs
 from keras_stylecap.data.labelled_boxes import BoxedPhoto
+from keras_stylecap.data.shard import WEIGHT, WHOLE, Shard
 from keras_stylecap.detector.losses import UNKNOWN
 
 
@@ -57,29 +58,38 @@ class BoxBatches:
         ]
         self.steps_per_epoch = math.ceil(sum(count for _, count in self._draws) / batch_size)
 
-    def epoch(self, number: int) -> Iterator[Arrays]:
+    def epoch(self, number: int, shards: Sequence[Shard] = WHOLE) -> Iterator[Arrays]:
+        """Each batch in turn, as one element for each of `shards`."""
         rng = np.random.default_rng([self.seed, number])
         drawn = np.concatenate([rng.permutation(indices)[:n] for indices, n in self._draws])
         for indices in np.array_split(rng.permutation(drawn), self.steps_per_epoch):
-            batch = self.inputs([self.photos[index] for index in indices])
-            batch |= {name: values[indices] for name, values in self.labels.items()}
-            if self.flip and "image" in batch:
-                for row in np.flatnonzero(rng.random(len(indices)) < 0.5):
-                    image = batch["image"][row, :, : batch["image_size"][row, 1]]
-                    image[:] = image[:, ::-1]
-                    batch["boxes"][row, :, ::2] = 1 - batch["boxes"][row, :, 2::-2]
-            yield batch
+            flipped = rng.random(len(indices)) < 0.5
+            for shard in shards:
+                rows, weight = shard.of(len(indices))
+                yield self._collate(indices[rows], flipped[rows]) | {WEIGHT: weight}
 
-    def dataset(self, epochs: range) -> tf.data.Dataset:
+    def _collate(self, indices: np.ndarray, flipped: np.ndarray) -> Arrays:
+        batch = self.inputs([self.photos[index] for index in indices])
+        batch |= {name: values[indices] for name, values in self.labels.items()}
+        if self.flip and "image" in batch:
+            for row in np.flatnonzero(flipped):
+                image = batch["image"][row, :, : batch["image_size"][row, 1]]
+                image[:] = image[:, ::-1]
+                batch["boxes"][row, :, ::2] = 1 - batch["boxes"][row, :, 2::-2]
+        return batch
+
+    def dataset(self, epochs: range, shards: Sequence[Shard] = WHOLE) -> tf.data.Dataset:
         signature = {
             name: tf.TensorSpec(
                 (None, None, None, 3) if name == "image" else (None, *array.shape[1:]), array.dtype
             )
-            for name, array in next(self.epoch(0)).items()
+            for name, array in next(self.epoch(0, shards)).items()
         }
+        signature[WEIGHT] = tf.TensorSpec((), "float32")
         dataset = tf.data.Dataset.from_generator(
-            lambda: (batch for number in epochs for batch in self.epoch(number)),
+            lambda: (batch for number in epochs for batch in self.epoch(number, shards)),
             output_signature=signature,
         )
-        steps = tf.data.experimental.assert_cardinality(len(epochs) * self.steps_per_epoch)
-        return dataset.apply(steps).prefetch(2)
+        elements = len(epochs) * self.steps_per_epoch * len(shards)
+        dataset = dataset.apply(tf.data.experimental.assert_cardinality(elements))
+        return dataset.prefetch(2 * len(shards))

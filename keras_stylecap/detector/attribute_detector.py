@@ -18,16 +18,18 @@ from keras_stylecap.detector.grid_backbone import GridBackbone
 from keras_stylecap.detector.proposer import Proposer
 from keras_stylecap.detector.sampling import most_objects, picked, sample
 from keras_stylecap.models.building_blocks import built, rowwise
+from keras_stylecap.models.summed_loss_model import EXAMPLES, SummedLossModel, Sums
 from keras_stylecap.tensor import Tensor
 
 LOSS_TERMS = ("rpn_class_loss", "rpn_box_loss", "class_loss", "box_loss", "attribute_loss")
+_COUNTS = {name: f"{name}_count" for name in LOSS_TERMS}
 _DELTA_WEIGHTS = [10.0, 10.0, 5.0, 5.0]
 _OBJECT_IOU = 0.5
 _CANDIDATES = 512  # Pairs of a proposal and a class that enter NMS.
 
 
 @keras.saving.register_keras_serializable(package="keras_stylecap")
-class AttributeDetector(keras.Model):
+class AttributeDetector(SummedLossModel):
     """Finds a photo's objects, and the attributes of each.
 
     The input is a dict: `grid` [B, S, S, D] and `pooled` [B, D] from a frozen encoder, or with
@@ -59,6 +61,7 @@ class AttributeDetector(keras.Model):
     def __init__(self, num_classes: int, num_attributes: int, **kwargs: Any) -> None:
         own = {key: kwargs.pop(key) for key in DetectorSettings.model_fields if key in kwargs}
         super().__init__(**kwargs)
+        self.autocast = False  # Boxes stay float32 under mixed precision.
         self.num_classes, self.num_attributes = num_classes, num_attributes
         self.settings = settings = DetectorSettings.checked(own)
         self.backbone = backbone = _backbone(settings)
@@ -72,7 +75,11 @@ class AttributeDetector(keras.Model):
             "attribute_head", backbone.attribute_dim, max(num_attributes, 1), 0.01, rare
         )
         self.attribute_weights = self.add_weight(
-            (max(num_attributes, 1),), "ones", trainable=False, name="attribute_weights"
+            (max(num_attributes, 1),),
+            "ones",
+            trainable=False,
+            autocast=False,
+            name="attribute_weights",
         )
         self.seeds = keras.random.SeedGenerator()
         self.terms = [keras.metrics.Mean(name=name) for name in LOSS_TERMS]
@@ -92,25 +99,30 @@ class AttributeDetector(keras.Model):
             self.backbone.grid_scale.adapt(np.asarray(grid, "float32"))
             self.backbone.pooled_scale.adapt(np.asarray(pooled, "float32"))
 
-    def call(self, inputs: Mapping[str, Tensor], training: bool = False) -> dict[str, Tensor]:
+    def call(
+        self, inputs: Mapping[str, Tensor], training: bool = False, with_counts: bool = False
+    ) -> dict[str, Tensor]:
         maps = self.backbone.maps(inputs, training)
         if "boxes" not in inputs:
             return self._detect(maps)
         given = boxes.to_pixels(tf.cast(inputs["boxes"], tf.float32), maps.size)
         if "classes" not in inputs:
             return self._describe(maps, given)
-        return self._loss_terms(maps, given, inputs, training)
+        terms, counts = self._loss_terms(maps, given, inputs, training)
+        if with_counts:
+            terms |= {_COUNTS[name]: count for name, count in counts.items()}
+        return terms
 
     def _detect(self, maps: Maps) -> dict[str, Tensor]:
         settings = self.settings
         proposals = self.proposer.propose(self.proposer.score(maps), *settings.test_proposals)
         hidden = self.backbone.describe(maps, proposals, 1, training=False).for_objects
-        scores = tf.nn.softmax(rowwise(self.class_head, hidden))[..., 1:]
+        scores = tf.nn.softmax(_read(self.class_head, hidden))[..., 1:]
         scores = tf.where(boxes.has_area(proposals)[..., None], scores, 0.0)
         pairs = proposals.shape[1] * self.num_classes
         scores, best = tf.math.top_k(tf.reshape(scores, [-1, pairs]), min(_CANDIDATES, pairs))
         proposal, classes = best // self.num_classes, best % self.num_classes
-        deltas = self._deltas(picked(rowwise(self.box_head, hidden), proposal), classes)
+        deltas = self._deltas(picked(_read(self.box_head, hidden), proposal), classes)
         found = boxes.decode(deltas, picked(proposals, proposal), maps.size, _DELTA_WEIGHTS)
 
         # Each class is moved to a place of its own, so that one NMS serves all.
@@ -135,13 +147,15 @@ class AttributeDetector(keras.Model):
 
     def _loss_terms(
         self, maps: Maps, truth: Tensor, labels: Mapping[str, Tensor], training: bool
-    ) -> dict[str, Tensor]:
+    ) -> tuple[dict[str, Tensor], dict[str, Tensor]]:
+        """Each term, and how many anchors or regions it is the mean of."""
         settings, priority = self.settings, partial(self._priority, training)
         classes = tf.cast(labels["classes"], tf.int32)
         # Where boxes have no class, what lies between them is not known to be background either.
         has_classes = ~tf.reduce_any(boxes.has_area(truth) & (classes < 0), axis=1, keepdims=True)
         scored = self.proposer.score(maps)
-        terms = self.proposer.loss_terms(scored, truth, has_classes, priority)
+        terms, anchors = self.proposer.loss_terms(scored, truth, has_classes, priority)
+        counts = dict.fromkeys(terms, anchors)
 
         regions = tf.concat([truth, self.proposer.propose(scored, *settings.train_proposals)], 1)
         index, verdict, overlap = boxes.match(regions, truth, [_OBJECT_IOU] * 2)
@@ -156,27 +170,29 @@ class AttributeDetector(keras.Model):
         classes, counted = tf.maximum(picked(classes, index), 0), chosen.is_real & has_classes
         missed = tf.nn.sparse_softmax_cross_entropy_with_logits(
             tf.where(chosen.is_object, 1 + classes, 0),
-            rowwise(self.class_head, described.for_objects),
+            _read(self.class_head, described.for_objects),
         )
-        deltas = self._deltas(rowwise(self.box_head, described.for_objects), classes)
+        deltas = self._deltas(_read(self.box_head, described.for_objects), classes)
         wanted = boxes.encode(picked(truth, index), regions, _DELTA_WEIGHTS)
         terms["class_loss"] = losses.mean_over(missed, counted)
         terms["box_loss"] = losses.mean_over(
             losses.smooth_l1(deltas, wanted, chosen.is_object, 1), counted
         )
-        terms["attribute_loss"] = tf.zeros(())
+        counts["class_loss"] = counts["box_loss"] = losses.count(counted)
+        terms["attribute_loss"] = counts["attribute_loss"] = tf.zeros(())
         if self.num_attributes and "attributes" in labels:
             inherits = (chosen.is_object & (overlap >= settings.attribute_iou))[:, :objects, None]
             attributes = picked(tf.cast(labels["attributes"], tf.float32), index[:, :objects])
+            attributes = tf.where(inherits, attributes, float(losses.UNKNOWN))
             terms["attribute_loss"] = losses.ATTRIBUTE_LOSSES[settings.balance_by](
-                self._attribute_logits(described.for_attributes),
-                tf.where(inherits, attributes, float(losses.UNKNOWN)),
-                self.attribute_weights,
+                self._attribute_logits(described.for_attributes), attributes, self.attribute_weights
             )
-        return terms
+            labelled = losses.COUNTED_REGIONS[settings.balance_by](attributes)
+            counts["attribute_loss"] = losses.count(labelled)
+        return terms, counts
 
     def _attribute_logits(self, hidden: Tensor) -> Tensor:
-        return rowwise(self.attribute_head, hidden)[..., : self.num_attributes]
+        return _read(self.attribute_head, hidden)[..., : self.num_attributes]
 
     def _deltas(self, outputs: Tensor, classes: Tensor) -> Tensor:
         """[B, N, 4]: what the box head's `outputs` have for each region's class."""
@@ -199,17 +215,46 @@ class AttributeDetector(keras.Model):
         sample_weight: Any = None,
         training: bool = True,
     ) -> Tensor:
-        """Eq. 1."""
         if "class_loss" not in y_pred:
             raise ValueError("To train or evaluate, the input needs `boxes` and `classes`.")
+        self._track_terms(y_pred)
+        return self._total(y_pred)
+
+    @property
+    def coupling_sums(self) -> tuple[str, ...]:
+        return tuple(_COUNTS.values())
+
+    def loss_sums(self, inputs: Mapping[str, Tensor], training: bool) -> Sums:
+        found = self(inputs, training=training, with_counts=True)
+        sums = {name: found[name] * found[count] for name, count in _COUNTS.items()}
+        return found | sums | {EXAMPLES: tf.cast(tf.shape(inputs["boxes"])[0], tf.float32)}
+
+    def loss_from(self, sums: Sums) -> Tensor:
+        return self._total(_means(sums))
+
+    def track(self, sums: Sums) -> None:
+        self._track_terms(_means(sums))
+
+    def _track_terms(self, terms: Mapping[str, Tensor]) -> None:
         for metric in self.terms:
-            metric.update_state(y_pred[metric.name])
-        of_objects = tf.add_n([y_pred[name] for name in LOSS_TERMS[:-1]])
-        return of_objects + self.settings.attribute_weight * y_pred["attribute_loss"]
+            metric.update_state(terms[metric.name])
+
+    def _total(self, terms: Mapping[str, Tensor]) -> Tensor:
+        """Eq. 1."""
+        of_objects = tf.add_n([terms[name] for name in LOSS_TERMS[:-1]])
+        return of_objects + self.settings.attribute_weight * terms["attribute_loss"]
 
     def get_config(self) -> dict[str, Any]:
         sizes = {"num_classes": self.num_classes, "num_attributes": self.num_attributes}
         return {**super().get_config(), **sizes, **self.settings.model_dump()}
+
+
+def _means(sums: Sums) -> dict[str, Tensor]:
+    return {name: sums[name] / tf.maximum(sums[count], 1) for name, count in _COUNTS.items()}
+
+
+def _read(head: keras.Layer, hidden: Tensor) -> Tensor:
+    return tf.cast(rowwise(head, hidden), tf.float32)
 
 
 def _backbone(settings: DetectorSettings) -> Backbone:

@@ -76,7 +76,7 @@ class GridBackbone(keras.Model):
         self, maps: Maps, boxes: Tensor, with_attributes: int, training: bool
     ) -> Described:
         grid, cells, narrow, pooled = maps.for_regions
-        shares = cell_shares(boxes, self.side)
+        shares = self._shares(boxes)
         mean, cell_mean, shape = shares @ grid, shares @ cells, self._shape(boxes)
         crops = roi_align(narrow, boxes, self.crop_size)
         crops = tf.reshape(crops, [-1, boxes.shape[1], crops.shape[2:].num_elements()])
@@ -95,14 +95,18 @@ class GridBackbone(keras.Model):
         )
         # A box's middle is more surely the object than its corners are.
         middle = 0.75 * boxes + 0.25 * tf.roll(boxes, 2, axis=-1)
-        core = cell_shares(middle, self.side) @ grid
+        core = self._shares(middle) @ grid
         hidden = rowwise(self.attribute_cells, cell_mean) + rowwise(
             self.attribute_mean, tf.concat([own, core, shape], axis=-1)
         )
         return Described(mean, for_objects, self.drop(ops.gelu(hidden), training=training))
 
+    def _shares(self, boxes: Tensor) -> Tensor:
+        return tf.cast(cell_shares(boxes, self.side), self.compute_dtype)
+
     def _shape(self, boxes: Tensor) -> Tensor:
         """A box's place and size, scaled to hold their own among hundreds of features."""
         edges = boxes / (self.side * STRIDE)
         sides = edges[..., 2:] - edges[..., :2]
-        return 4 * tf.concat([2 * edges - 1, 2 * sides - 1, tf.math.log(sides + 0.02) + 1], axis=-1)
+        shape = tf.concat([2 * edges - 1, 2 * sides - 1, tf.math.log(sides + 0.02) + 1], axis=-1)
+        return tf.cast(4 * shape, self.compute_dtype)

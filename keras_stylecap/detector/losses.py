@@ -8,9 +8,12 @@ from keras_stylecap.tensor import Tensor
 UNKNOWN = -1  # A class or an attribute that nobody labelled.
 
 
+def count(counted: Tensor) -> Tensor:
+    return tf.reduce_sum(tf.cast(counted, tf.float32))
+
+
 def mean_over(losses: Tensor, counted: Tensor) -> Tensor:
-    total = tf.reduce_sum(tf.where(counted, losses, 0.0))
-    return total / tf.maximum(tf.reduce_sum(tf.cast(counted, tf.float32)), 1)
+    return tf.reduce_sum(tf.where(counted, losses, 0.0)) / tf.maximum(count(counted), 1)
 
 
 def smooth_l1(deltas: Tensor, wanted: Tensor, is_object: Tensor, width: float) -> Tensor:
@@ -29,6 +32,14 @@ def balanced_weights(counts: np.ndarray, balance: float) -> np.ndarray:
     return np.asarray(weights / (weights[seen].mean() if seen.any() else 1), "float32")
 
 
+def _has_attribute(labels: Tensor) -> Tensor:
+    return tf.reduce_any(labels > 0, axis=-1)
+
+
+def _is_labelled(labels: Tensor) -> Tensor:
+    return tf.reduce_any(labels >= 0, axis=-1)
+
+
 def attribute_loss_by_region(logits: Tensor, labels: Tensor, weights: Tensor) -> Tensor:
     """The authors' sigmoid cross-entropy, for `labels` of 1, 0 or `UNKNOWN`.
 
@@ -37,7 +48,7 @@ def attribute_loss_by_region(logits: Tensor, labels: Tensor, weights: Tensor) ->
     known, positive = tf.cast(labels >= 0, tf.float32), tf.cast(labels > 0, tf.float32)
     missed = tf.reduce_mean(known * tf.nn.sigmoid_cross_entropy_with_logits(positive, logits), -1)
     weight = tf.reduce_sum(positive * weights, axis=-1)
-    return mean_over(weight * missed, tf.reduce_any(labels > 0, axis=-1))
+    return mean_over(weight * missed, _has_attribute(labels))
 
 
 def attribute_loss_by_label(logits: Tensor, labels: Tensor, weights: Tensor) -> Tensor:
@@ -48,7 +59,8 @@ def attribute_loss_by_label(logits: Tensor, labels: Tensor, weights: Tensor) -> 
     known, positive = tf.cast(labels >= 0, tf.float32), tf.cast(labels > 0, tf.float32)
     rarity = weights / tf.reduce_min(tf.where(weights > 0, weights, np.inf))
     missed = known * tf.nn.weighted_cross_entropy_with_logits(positive, logits, rarity)
-    return mean_over(tf.reduce_mean(missed, axis=-1), tf.reduce_any(labels >= 0, axis=-1))
+    return mean_over(tf.reduce_mean(missed, axis=-1), _is_labelled(labels))
 
 
 ATTRIBUTE_LOSSES = {"region": attribute_loss_by_region, "label": attribute_loss_by_label}
+COUNTED_REGIONS = {"region": _has_attribute, "label": _is_labelled}

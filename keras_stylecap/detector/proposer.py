@@ -12,7 +12,7 @@ import tensorflow as tf
 from keras_stylecap.detector import boxes
 from keras_stylecap.detector.backbone import Maps
 from keras_stylecap.detector.detector_settings import DetectorSettings
-from keras_stylecap.detector.losses import mean_over, smooth_l1
+from keras_stylecap.detector.losses import count, mean_over, smooth_l1
 from keras_stylecap.detector.sampling import picked, sample
 from keras_stylecap.tensor import Tensor
 
@@ -37,7 +37,7 @@ class Proposer(keras.layers.Layer):
 
     def score(self, maps: Maps) -> Scored:
         outputs = tf.tensordot(maps.for_proposals, self.kernel, 1) + self.bias
-        outputs = tf.reshape(outputs, [-1, len(self.anchors), 5])
+        outputs = tf.reshape(tf.cast(outputs, tf.float32), [-1, len(self.anchors), 5])
         centres = (self.anchors[:, :2] + self.anchors[:, 2:]) / 2
         in_photo = tf.reduce_all(centres < maps.size[:, None], axis=-1)
         return Scored(outputs[..., 0], outputs[..., 1:], maps.size, in_photo)
@@ -56,8 +56,11 @@ class Proposer(keras.layers.Layer):
 
     def loss_terms(
         self, scored: Scored, truth: Tensor, counts: Tensor, priority: Callable[[Tensor], Tensor]
-    ) -> dict[str, Tensor]:
-        """For the true boxes [B, G, 4] of the photos for which `counts` [B, 1] is true."""
+    ) -> tuple[dict[str, Tensor], Tensor]:
+        """The terms, and how many anchors they are the mean of.
+
+        `truth` [B, G, 4] is used of the photos for which `counts` [B, 1] is true.
+        """
         anchors = tf.tile(self.anchors[None], [tf.shape(truth)[0], 1, 1])
         index, verdict, _ = boxes.match(anchors, truth, self.settings.anchor_ious, best_counts=True)
         verdict = tf.where(scored.in_photo & counts, verdict, boxes.IGNORED)
@@ -71,7 +74,8 @@ class Proposer(keras.layers.Layer):
         off = smooth_l1(
             deltas, boxes.encode(picked(truth, index), anchors), chosen.is_object, 1 / 9
         )
-        return {
+        terms = {
             "rpn_class_loss": mean_over(missed, chosen.is_real),
             "rpn_box_loss": mean_over(off, chosen.is_real),
         }
+        return terms, count(chosen.is_real)

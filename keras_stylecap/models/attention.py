@@ -40,8 +40,9 @@ class Attention(keras.layers.Layer):
         photos, regions = ops.shape(memory.mask)
         query = ops.reshape(query, (photos, -1, 1, self.units))
         energy = self.activation(ops.expand_dims(memory.keys, 1) + query)
-        scores = ops.sum(energy * self.score_kernel[:, 0], axis=-1)
+        scores = ops.cast(ops.sum(energy * self.score_kernel[:, 0], axis=-1), "float32")
         weights = ops.softmax(ops.where(ops.expand_dims(memory.mask, 1), scores, -1e9))
+        weights = ops.cast(weights, self.compute_dtype)
         context = ops.matmul(weights, memory.values)
         return ops.reshape(context, (-1, context.shape[-1])), ops.reshape(weights, (-1, regions))
 

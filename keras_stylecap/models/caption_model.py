@@ -6,7 +6,6 @@ B photos, K regions, D feature width.
 from collections.abc import Mapping
 from typing import Any, ClassVar, Generic, TypeVar
 
-import keras
 import numpy as np
 from keras import layers, ops
 
@@ -14,12 +13,13 @@ from keras_stylecap.models.attention import Attention, Memory
 from keras_stylecap.models.building_blocks import built, dense, rowwise
 from keras_stylecap.models.model_settings import ModelSettings
 from keras_stylecap.models.standardizer import Standardizer
+from keras_stylecap.models.summed_loss_model import SummedLossModel, Sums
 from keras_stylecap.tensor import Tensor
 
 SettingsT = TypeVar("SettingsT", bound=ModelSettings)
 
 
-class CaptionModel(keras.Model, Generic[SettingsT]):
+class CaptionModel(SummedLossModel, Generic[SettingsT]):
     """Checkpoints store variables by position, so the order in which layers are made is fixed."""
 
     title: ClassVar[str]
@@ -83,7 +83,26 @@ class CaptionModel(keras.Model, Generic[SettingsT]):
         """[B, styles]. A search gives `style_weights` to ask for a blend of styles."""
         if "style_weights" in inputs:
             return inputs["style_weights"]
-        return ops.one_hot(ops.cast(inputs["style"], "int32"), self.num_styles)
+        style = ops.cast(inputs["style"], "int32")
+        return ops.one_hot(style, self.num_styles, dtype=self.compute_dtype)
+
+    def _sum_losses(self, x: Any, y_pred: Any, sample_weight: Any = None) -> Sums:
+        raise NotImplementedError
+
+    def loss_sums(self, inputs: Mapping[str, Tensor], training: bool) -> Sums:
+        return self._sum_losses(inputs, self(inputs, training=training))
+
+    def compute_loss(
+        self,
+        x: Any = None,
+        y: Any = None,
+        y_pred: Any = None,
+        sample_weight: Any = None,
+        training: bool = True,
+    ) -> Tensor:
+        sums = self._sum_losses(x, y_pred, sample_weight)
+        self.track(sums)
+        return self.loss_from(sums)
 
     def get_config(self) -> dict[str, Any]:
         return {

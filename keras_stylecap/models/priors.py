@@ -46,7 +46,7 @@ class SentimentPrior(Prior):
         )
 
     def prepare(self, inputs: Mapping[str, Tensor], samples: int) -> Tensor:
-        means = self.learned * self.is_learned + self.fixed
+        means = ops.cast(self.learned * self.is_learned + self.fixed, self.compute_dtype)
         return for_samples(ops.matmul(inputs["style_weights"], means), samples)
 
 

@@ -21,6 +21,7 @@ from keras_stylecap.models.building_blocks import (
 )
 from keras_stylecap.models.caption_model import CaptionModel
 from keras_stylecap.models.senti_attend_settings import SentiAttendSettings
+from keras_stylecap.models.summed_loss_model import EXAMPLES, Sums
 from keras_stylecap.models.unroll import unroll
 from keras_stylecap.tensor import Tensor
 from keras_stylecap.text.vocabulary import PAD
@@ -215,20 +216,12 @@ class SentiAttend(CaptionModel[SentiAttendSettings]):
             logits = rowwise(self.word_head, features)
         return logits + (self.word_bias + condition.logits)[:, None]
 
-    def compute_loss(
-        self,
-        x: Any = None,
-        y: Any = None,
-        y_pred: Any = None,
-        sample_weight: Any = None,
-        training: bool = True,
-    ) -> Tensor:
-        """L1 (Eq. 2) plus L2 (Eq. 4), averaged over the captions."""
+    def _sum_losses(self, x: Any, y_pred: Any, sample_weight: Any = None) -> Sums:
         settings = self.settings
         targets = x["tokens"][:, 1:]
         real = ops.cast(ops.not_equal(targets, PAD), "float32")
         word = cross_entropy(y_pred["logits"], targets, settings.label_smoothing)
-        attended = ops.sum(y_pred["attention"] * real[..., None], axis=1)
+        attended = ops.sum(ops.cast(y_pred["attention"], "float32") * real[..., None], axis=1)
         regions = ops.cast(x.get("region_mask", 1), "float32")
         terms = [ops.sum(word * real, axis=1), ops.sum(regions * (1 - attended) ** 2, axis=1)]
         if self._has_l2:
@@ -237,7 +230,15 @@ class SentiAttend(CaptionModel[SentiAttendSettings]):
             terms.append(ops.sum(missed * real, axis=1) / ops.maximum(ops.sum(real, axis=1), 1))
         if sample_weight is not None:
             terms = [term * ops.cast(sample_weight, "float32") for term in terms]
-        for tracker, term in zip(self.loss_terms, terms, strict=True):
-            tracker.update_state(term)
-        weights = (1.0, settings.attention_loss_weight, settings.sentiment_loss_weight)
-        return sum(weight * ops.mean(term) for weight, term in zip(weights, terms, strict=False))
+        sums = {m.name: ops.sum(term) for m, term in zip(self.loss_terms, terms, strict=True)}
+        return sums | {EXAMPLES: ops.cast(ops.shape(targets)[0], "float32")}
+
+    def loss_from(self, sums: Sums) -> Tensor:
+        """L1 (Eq. 2) plus L2 (Eq. 4), averaged over the captions."""
+        weights = (1.0, self.settings.attention_loss_weight, self.settings.sentiment_loss_weight)
+        terms = zip(weights, self.loss_terms, strict=False)
+        return sum(weight * sums[metric.name] for weight, metric in terms) / sums[EXAMPLES]
+
+    def track(self, sums: Sums) -> None:
+        for metric in self.loss_terms:
+            metric.update_state(sums[metric.name] / sums[EXAMPLES], sums[EXAMPLES])

@@ -22,6 +22,7 @@ from keras_stylecap.models.building_blocks import (
 from keras_stylecap.models.caption_model import CaptionModel
 from keras_stylecap.models.priors import build_prior, gaussian_kl
 from keras_stylecap.models.style_seqcvae_settings import StyleSeqCVAESettings
+from keras_stylecap.models.summed_loss_model import EXAMPLES, Sums
 from keras_stylecap.models.unroll import unroll
 from keras_stylecap.tensor import Tensor
 from keras_stylecap.text.vocabulary import PAD
@@ -223,13 +224,14 @@ class StyleSeqCVAE(CaptionModel[StyleSeqCVAESettings]):
         shape = (photos, steps, self.latent_dim)
         if given is None:
             given = keras.random.normal(shape, seed=self.seeds) if training else ops.zeros(shape)
+            given = ops.cast(given, self.compute_dtype)
         if training and self.settings.latent_dropout:
             draws = keras.random.uniform((photos, 1), seed=self.seeds)
             return given, draws >= self.settings.latent_dropout
         return given, ops.ones((photos, 1), "bool")
 
     def _encoder_zeros(self, targets: Tensor) -> Tensor:
-        return ops.zeros((ops.shape(targets)[0], self.encoder_dim))
+        return ops.zeros((ops.shape(targets)[0], self.encoder_dim), self.compute_dtype)
 
     def _target_gates(self, targets: Tensor, noise: Tensor) -> Tensor:
         """What the encoder LSTM is told of the words to come: [B, T, 4E], or 0 for `past`."""
@@ -279,25 +281,30 @@ class StyleSeqCVAE(CaptionModel[StyleSeqCVAESettings]):
         features = self.drop(ops.tanh(features), training=training)
         return ops.tensordot(features, self.word_embedding.embeddings, [[2], [1]]) + self.word_bias
 
-    def compute_loss(
-        self,
-        x: Any = None,
-        y: Any = None,
-        y_pred: Any = None,
-        sample_weight: Any = None,
-        training: bool = True,
-    ) -> Tensor:
-        """The negative of Eq. 2 with a weight on its KL, summed over words, mean over captions."""
+    def _sum_losses(self, x: Any, y_pred: Any, sample_weight: Any = None) -> Sums:
         settings, targets = self.settings, x["tokens"][:, 1:]
         real = ops.cast(ops.not_equal(targets, PAD), "float32")
         if sample_weight is not None:
             real *= ops.cast(sample_weight, "float32")[:, None]
         missed = cross_entropy(y_pred["logits"], targets, settings.label_smoothing)
-        word = ops.mean(ops.sum(missed * real, axis=1))
-        kl = ops.mean(ops.sum(y_pred["kl"] * real, axis=1))
-        words = ops.mean(ops.sum(real, axis=1) * ops.cast(y_pred["informed"], "float32"))
-        captions = ops.cast(ops.shape(targets)[0], "float32")
-        self.word_loss.update_state(word, captions)
-        self.kl_loss.update_state(kl, captions)
-        self.kl_per_word.update_state(ops.divide_no_nan(kl, words), words * captions)
-        return word + settings.kl_weight * ops.relu(kl - settings.free_nats * words)
+        return {
+            "word": ops.sum(missed * real),
+            "kl": ops.sum(y_pred["kl"] * real),
+            "informed_words": ops.sum(real * ops.cast(y_pred["informed"], "float32")[:, None]),
+            EXAMPLES: ops.cast(ops.shape(targets)[0], "float32"),
+        }
+
+    @property
+    def coupling_sums(self) -> tuple[str, ...]:
+        return ("kl", "informed_words") if self.settings.free_nats else ()
+
+    def loss_from(self, sums: Sums) -> Tensor:
+        """The negative of Eq. 2 with a weight on its KL, summed over words, mean over captions."""
+        excess = ops.relu(sums["kl"] - self.settings.free_nats * sums["informed_words"])
+        return (sums["word"] + self.settings.kl_weight * excess) / sums[EXAMPLES]
+
+    def track(self, sums: Sums) -> None:
+        captions, words = sums[EXAMPLES], sums["informed_words"]
+        self.word_loss.update_state(sums["word"] / captions, captions)
+        self.kl_loss.update_state(sums["kl"] / captions, captions)
+        self.kl_per_word.update_state(ops.divide_no_nan(sums["kl"], words), words)

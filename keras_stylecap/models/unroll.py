@@ -10,8 +10,8 @@ Step = Callable[[Tensor, Sequence[Tensor]], tuple[Tensor, Sequence[Tensor]]]
 
 
 class _Cell(keras.layers.Layer):
-    def __init__(self, step: Step, state: Sequence[Tensor]) -> None:
-        super().__init__()
+    def __init__(self, step: Step, state: Sequence[Tensor], dtype: str) -> None:
+        super().__init__(dtype=dtype)
         self.step = step
         self.state_size = [part.shape[-1] for part in state]
         self.built = True
@@ -26,5 +26,7 @@ def unroll(step: Step, inputs: Tensor, state: Sequence[Tensor]) -> Tensor:
 
     `keras.ops.scan` sets no bound on its loop, so XLA cannot differentiate it on TensorFlow.
     """
-    loop = keras.layers.RNN(_Cell(step, state), return_sequences=True)
+    # These layers are made at each call, when the global policy may not be the model's.
+    dtype = keras.backend.standardize_dtype(inputs.dtype)
+    loop = keras.layers.RNN(_Cell(step, state, dtype), return_sequences=True, dtype=dtype)
     return loop(inputs, initial_state=list(state))

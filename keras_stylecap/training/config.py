@@ -45,6 +45,7 @@ class MachineSettings(Settings):
     feature_cache: Path = Path("~/.cache/keras_stylecap/features")
     memory_gb: NonNegativeFloat = 4.0
     jit_compile: bool | Literal["auto"] = "auto"
+    precision: Literal["float32", "mixed_bfloat16", "mixed_float16"] = "float32"
 
 
 class RegionSettings(Settings):

@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+from functools import partial
 from pathlib import Path
 from statistics import fmean
 
@@ -10,45 +11,39 @@ import numpy as np
 import tensorflow as tf
 
 from keras_stylecap.data.photos import load_photo
+from keras_stylecap.detector.attribute_detector import AttributeDetector
 from keras_stylecap.detector.region_finder import RegionFinder
 from keras_stylecap.drawing import scaled, with_boxes
 from keras_stylecap.errors import DataError
 from keras_stylecap.files import write_whole
-from keras_stylecap.training.checkpoint import open_run, restore_checkpoint, write_checkpoint
+from keras_stylecap.training.checkpoint import open_run
 from keras_stylecap.training.detector_config import DetectorTrainingConfig
 from keras_stylecap.training.detector_corpus import DetectorCorpus
 from keras_stylecap.training.detector_validation import DetectorValidator
 from keras_stylecap.training.epoch_end import EpochEnd
 from keras_stylecap.training.epochs import fit_epochs
-from keras_stylecap.training.optimizer import build_optimizer
+from keras_stylecap.training.replicas import Replicas
 
 SAMPLE_PHOTOS = 8
 _SCALE_PHOTOS = 300
 
 
-def fit_detector(config_file: Path, data: Path, out: Path | None) -> str:
+def fit_detector(
+    config_file: Path,
+    data: Path,
+    out: Path | None,
+    replicas: Replicas | None = None,
+    profile: tuple[int, int] | None = None,
+) -> str:
     """Starts or resumes a run, and says where its best detector is."""
+    replicas = replicas or Replicas()
     config = DetectorTrainingConfig.from_yaml(config_file)
     run = DetectorRun(config, data, out or Path("runs") / config_file.stem)
-    corpus, batches = run.corpus, run.corpus.training_batches()
-
     keras.utils.set_random_seed(config.fit.seed)
-    finder = RegionFinder(corpus.detector)
-    model = finder.model
-    model.compile(
-        build_optimizer(config.fit, batches.steps_per_epoch), jit_compile=config.machine.jit_compile
-    )
-    if run.checkpoint.exists():
-        restore_checkpoint(run.checkpoint, model)
-    else:
-        photos = batches.photos[:: math.ceil(len(batches.photos) / _SCALE_PHOTOS)]
-        features = corpus.inputs(photos) if corpus.detector.encoder else {}
-        model.adapt((batches.labels["attributes"] > 0).sum(axis=(0, 1)), **features)
-        model.optimizer.build(model.trainable_variables)
-        write_checkpoint(run.checkpoint, model, run.progress)
-    if epochs := range(run.progress.epochs_done, config.fit.epochs):
-        callbacks = _DetectorEpochEnd(run, finder).among_callbacks(model)
-        fit_epochs(model, batches, corpus.validation_batches(), epochs, callbacks)
+    finder = RegionFinder(run.corpus.detector)
+    fit_epochs(run, finder.model, partial(_DetectorEpochEnd, run, finder), replicas, profile)
+    if not replicas.is_chief:
+        return "Done. The chief has the detector."
     return f"The best detector is in {run.folder / 'best'}."
 
 
@@ -56,6 +51,7 @@ class DetectorRun:
     """Starts in an empty `folder`, or resumes the run that is there."""
 
     def __init__(self, config: DetectorTrainingConfig, data: Path, folder: Path) -> None:
+        self.config = config
         self.folder = folder
         self.checkpoint, progress = open_run(folder, config)
         self.corpus = DetectorCorpus(config, data)
@@ -70,10 +66,16 @@ class DetectorRun:
             raise DataError(f"The training boxes have changed since the run in {folder} began.")
         self.progress = progress.changed(captions_digest=digest)
 
+    def prepare(self, model: AttributeDetector) -> None:
+        batches = self.corpus.training_batches()
+        photos = batches.photos[:: math.ceil(len(batches.photos) / _SCALE_PHOTOS)]
+        features = self.corpus.inputs(photos) if self.corpus.detector.encoder else {}
+        model.adapt((batches.labels["attributes"] > 0).sum(axis=(0, 1)), **features)
+
 
 class _DetectorEpochEnd(EpochEnd):
     def __init__(self, run: DetectorRun, finder: RegionFinder) -> None:
-        super().__init__(run)
+        super().__init__(run, finder.model)
         self.corpus, self.finder = run.corpus, finder
         self.validator = DetectorValidator(finder, run.corpus.validation, run.corpus.inputs)
 

@@ -8,7 +8,6 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-import keras
 import tensorflow as tf
 from PIL import Image
 
@@ -19,7 +18,7 @@ from keras_stylecap.models.caption_model import CaptionModel
 from keras_stylecap.preset import Preset
 from keras_stylecap.preset_config import PresetConfig
 from keras_stylecap.training.caption_sheet import caption_sheet
-from keras_stylecap.training.checkpoint import open_run, restore_checkpoint, write_checkpoint
+from keras_stylecap.training.checkpoint import open_run
 from keras_stylecap.training.config import TrainingConfig
 from keras_stylecap.training.corpus import Corpus
 from keras_stylecap.training.epoch_end import EpochEnd
@@ -46,31 +45,20 @@ class Run:
         if progress.captions_digest not in ("", digest.hexdigest()):
             raise DataError(f"The training {what} have changed since the run in {folder} began.")
         self.progress = progress.changed(captions_digest=digest.hexdigest())
+
+    def prepare(self, model: CaptionModel[Any]) -> None:
         if self.corpus.augmented:
             lines = (json.dumps(record._asdict(), default=str) for record in self.corpus.augmented)
-            write_whole(folder / "augmented.jsonl", "".join(f"{x}\n" for x in lines).encode())
-
-    def start(self, model: CaptionModel[Any]) -> int:
-        """Readies a compiled model, and returns the epoch to start from."""
-        if self.checkpoint.exists():
-            restore_checkpoint(self.checkpoint, model)
-        else:
-            entries = list(dict.fromkeys(self.corpus.entries[r.photo] for r in self.corpus.train))
-            sample = self.corpus.photo_inputs(entries[:: math.ceil(len(entries) / 1000)])
-            real = sample["region_mask"] > 0 if "region_mask" in sample else ...
-            model.adapt(sample["regions"][real], sample["pooled"])
-            # So that a `best` folder never exists without a checkpoint to resume from.
-            model.optimizer.build(model.trainable_variables)
-            write_checkpoint(self.checkpoint, model, self.progress)
-        return self.progress.epochs_done
-
-    def callbacks(self, model: CaptionModel[Any]) -> list[keras.callbacks.Callback]:
-        return _CaptionEpochEnd(self, model).among_callbacks(model)
+            write_whole(self.folder / "augmented.jsonl", "".join(f"{x}\n" for x in lines).encode())
+        entries = list(dict.fromkeys(self.corpus.entries[r.photo] for r in self.corpus.train))
+        sample = self.corpus.photo_inputs(entries[:: math.ceil(len(entries) / 1000)])
+        real = sample["region_mask"] > 0 if "region_mask" in sample else ...
+        model.adapt(sample["regions"][real], sample["pooled"])
 
 
-class _CaptionEpochEnd(EpochEnd):
+class CaptionEpochEnd(EpochEnd):
     def __init__(self, run: Run, model: CaptionModel[Any]) -> None:
-        super().__init__(run)
+        super().__init__(run, model)
         self.corpus = run.corpus
         config, corpus = run.config, run.corpus
         preset_config = PresetConfig(
@@ -92,7 +80,7 @@ class _CaptionEpochEnd(EpochEnd):
         if len(scores) > 1:
             logs.update({f"val_cider_{style}": value for style, value in scores.items()})
         photos = list(dict.fromkeys(record.photo for record in self.corpus.validation))
-        if self.model.latent_dim:
+        if self.plain.latent_dim:
             logs["val_distinct"] = self.validator.distinct_draws(photos[:DIVERSITY_PHOTOS])
         self._show_samples(photos[:SAMPLE_PHOTOS], epoch)
         return logs["val_cider"]
@@ -100,7 +88,7 @@ class _CaptionEpochEnd(EpochEnd):
     def save_best(self, folder: Path, epoch: int, logs: dict[str, float]) -> None:
         corpus = self.corpus
         card = (
-            f"# {self.model.title}\n\nStyles: {', '.join(corpus.styles)}. Trained on "
+            f"# {self.plain.title}\n\nStyles: {', '.join(corpus.styles)}. Trained on "
             f"{len(corpus.written):,} given and {len(corpus.augmented):,} model-labelled captions. "
             f"Validation CIDEr: {logs['val_cider']:.1f}, after epoch {epoch + 1}.\n\n"
             f"## Settings\n\n{self.settings}"

@@ -1,0 +1,145 @@
+"""The one training step, for every model and every strategy."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from keras_stylecap.data.shard import WEIGHT
+from keras_stylecap.models.summed_loss_model import EXAMPLES, SummedLossModel, Sums
+from keras_stylecap.tensor import Tensor
+from keras_stylecap.training.config import MachineSettings
+
+Batch = Mapping[str, Tensor]
+
+
+class Trainer(keras.Model):
+    """Trains a copy of `plain` that is mirrored by `strategy`, and has the machine's precision.
+
+    Keras's `fit` fails with several workers, and allows no XLA with several devices. A `Trainer` is
+    made outside the strategy's scope, so that `fit` sees one device and leaves the rest to it. Its
+    variables are the copy's, in the order of `plain`'s.
+    """
+
+    train_function: Callable[[Iterator[Batch]], Any] | None
+    test_function: Callable[[Iterator[Batch]], Any] | None
+
+    def __init__(
+        self,
+        plain: SummedLossModel,
+        make_optimizer: Callable[[], keras.Optimizer],
+        strategy: tf.distribute.Strategy,
+        machine: MachineSettings,
+    ) -> None:
+        super().__init__()
+        self.strategy = strategy
+        with strategy.scope():
+            self.mirror = _copy(plain, machine.precision)
+            optimizer = make_optimizer()
+            # Keras would clip each replica's gradients and then add them. Ours come added up.
+            optimizer._all_reduce_sum_gradients = list
+            if machine.precision == "mixed_float16":
+                optimizer = keras.optimizers.LossScaleOptimizer(optimizer)
+            optimizer.build(self.mirror.trainable_variables)
+        self.built = True
+        self.compile(optimizer, jit_compile=machine.jit_compile)
+        self.trackers = [keras.metrics.Mean(name="loss"), *plain.metrics]
+        self.track_terms = plain.track
+        compiled = tf.function(jit_compile=self.jit_compile, autograph=False)
+        self._sums, self._gradients = compiled(self._sums_of), compiled(self._gradients_of)
+
+    @property
+    def metrics(self) -> list[keras.Metric]:
+        return self.trackers
+
+    def make_train_function(self, force: bool = False) -> None:
+        self.train_function = self.train_function or self._on_replicas(self.train_step)
+
+    def make_test_function(self, force: bool = False) -> None:
+        self.test_function = self.test_function or self._on_replicas(self.test_step)
+
+    def train_step(self, batch: Batch) -> Sums:
+        """On each replica. XLA compiles the passes, and not what the replicas exchange."""
+        # The state of a generator is the same on every replica, and so its noise would be.
+        replica = tf.distribute.get_replica_context().replica_id_in_sync_group
+        offset = tf.cast(replica, tf.int64) * [1, 0]
+        seeds = [state + offset for state in self._seed_states()]
+        totals = {}
+        if self.strategy.num_replicas_in_sync > 1:
+            rows = tf.shape(next(x for name, x in batch.items() if name != WEIGHT))[0]
+            totals = {EXAMPLES: batch[WEIGHT] * tf.cast(rows, tf.float32)}
+            if coupling := self.mirror.coupling_sums:
+                totals |= self._sums(batch, seeds, True, coupling)
+            totals = _added_up(totals)
+        gradients, sums, seeds = self._gradients(batch, seeds, totals)
+        gradients, sums = _added_up((gradients, sums))
+        self.optimizer.apply(gradients, self.mirror.trainable_variables)
+        for state, seed in zip(self._seed_states(), seeds, strict=True):
+            state.assign(seed - offset)
+        return sums
+
+    def test_step(self, batch: Batch) -> Sums:
+        return _added_up(self._sums(batch, [], False, ()))
+
+    def _on_replicas(self, step: Callable[[Batch], Sums]) -> Callable[[Iterator[Batch]], Any]:
+        def run(batches: Iterator[Batch]) -> dict[str, Tensor]:
+            everywhere = self.strategy.run(step, (next(batches),))
+            sums = self.strategy.experimental_local_results(everywhere)[0]
+            self.trackers[0].update_state(self.mirror.loss_from(sums), sums[EXAMPLES])
+            self.track_terms(sums)
+            return self.get_metrics_result()
+
+        return tf.function(run, autograph=False)
+
+    def _sums_of(
+        self, batch: Batch, seeds: Sequence[Tensor], training: bool, only: Sequence[str]
+    ) -> Sums:
+        """XLA drops whatever work `only` these sums do not need."""
+        sums, _ = self._forward(batch, seeds, training)
+        return {name: sums[name] for name in only or sums}
+
+    def _gradients_of(
+        self, batch: Batch, seeds: Sequence[Tensor], totals: Sums
+    ) -> tuple[list[Tensor], Sums, list[Tensor]]:
+        """This shard's part of the gradient of the whole batch's loss."""
+        with tf.GradientTape() as tape:
+            sums, seeds = self._forward(batch, seeds, training=True)
+            # Each has the whole batch's value, and this shard's gradient.
+            whole = {
+                k: total + (sums[k] - tf.stop_gradient(sums[k])) for k, total in totals.items()
+            }
+            loss = self.optimizer.scale_loss(self.mirror.loss_from(sums | whole))
+        weights = [weight.value for weight in self.mirror.trainable_variables]
+        gradients = tape.gradient(loss, weights, unconnected_gradients="zero")
+        return [tf.convert_to_tensor(gradient) for gradient in gradients], sums, seeds
+
+    def _forward(
+        self, batch: Batch, seeds: Sequence[Tensor], training: bool
+    ) -> tuple[Sums, list[Tensor]]:
+        """The shard's sums, and the seeds as drawing its noise has left them."""
+        states = self._seed_states() if training else []
+        with keras.StatelessScope(list(zip(states, seeds, strict=True))) as scope:
+            sums = self.mirror.loss_sums(batch, training)
+        sums = {name: batch[WEIGHT] * value for name, value in sums.items()}
+        return sums, [scope.get_current_value(state) for state in states]
+
+    def _seed_states(self) -> list[keras.Variable]:
+        weights = {id(weight) for weight in self.mirror.weights}
+        return [variable for variable in self.mirror.variables if id(variable) not in weights]
+
+
+def _added_up(values: Any) -> Any:
+    return tf.distribute.get_replica_context().all_reduce("SUM", values)
+
+
+def _copy(model: SummedLossModel, precision: str) -> SummedLossModel:
+    policy = keras.config.dtype_policy()
+    keras.config.set_dtype_policy(precision)
+    try:
+        copy = type(model).from_config(model.get_config() | {"dtype": precision})
+    finally:
+        keras.config.set_dtype_policy(policy)
+    for target, source in zip(copy.variables, model.variables, strict=True):
+        target.assign(source.numpy())
+    return copy
