@@ -120,7 +120,7 @@ def test_only_inputs_of_different_lengths_fail_a_request(loader, photos):
 def test_it_needs_only_core_ops_and_stores_each_weight_once(version, captioner):
     assert not [name for name in operations(version) if re.match("Xla|.*PyFunc|TFText", name)]
     assert not any(f.attr["_XlaMustCompile"].b for f in functions(version))
-    encoder = captioner._viewer.encoder.forward.__self__
+    encoder = captioner._viewer.encoder.forward.python_function.__self__
     weights = 4 * (captioner.model.count_params() + encoder.count_params())
     size = sum(path.stat().st_size for path in version.rglob("*") if path.is_file())
     assert 0.99 < size / weights <= 1.15

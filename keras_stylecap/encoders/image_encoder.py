@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
 
+import keras
 import numpy as np
 import tensorflow as tf
 from PIL import Image, ImageOps
@@ -51,6 +52,6 @@ class ImageEncoder:
             from keras_stylecap.encoders.resnet import ResNetTower  # KerasHub is slow to import.
 
             tower = ResNetTower(self.spec)
-        if self.jit_compile:
-            return tf.function(tower.call, jit_compile=True, autograph=False)
-        return tower.call
+        if keras.backend.backend() != "tensorflow":
+            return tower.call
+        return tf.function(tower.call, jit_compile=self.jit_compile or None, autograph=False)

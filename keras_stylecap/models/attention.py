@@ -19,6 +19,13 @@ class Memory(NamedTuple):
     mask: Tensor  # [B, K], true for a real region
 
 
+def attended(weights: Tensor, by_region: Tensor) -> Tensor:
+    """Each row's mean [R, N] of its photo's `by_region` [B, K, N], under `weights` [R, K]."""
+    photos, regions, _ = ops.shape(by_region)
+    means = ops.matmul(ops.reshape(weights, (photos, -1, regions)), by_region)
+    return ops.reshape(means, (-1, by_region.shape[-1]))
+
+
 class Attention(keras.layers.Layer):
     """Additive attention: `softmax_k(w . activation(W value_k + b + query))`."""
 
@@ -43,8 +50,8 @@ class Attention(keras.layers.Layer):
         scores = ops.cast(ops.sum(energy * self.score_kernel[:, 0], axis=-1), "float32")
         weights = ops.softmax(ops.where(ops.expand_dims(memory.mask, 1), scores, -1e9))
         weights = ops.cast(weights, self.compute_dtype)
-        context = ops.matmul(weights, memory.values)
-        return ops.reshape(context, (-1, context.shape[-1])), ops.reshape(weights, (-1, regions))
+        weights = ops.reshape(weights, (-1, regions))
+        return attended(weights, memory.values), weights
 
     def get_config(self) -> dict[str, Any]:
         activation = keras.activations.serialize(self.activation)

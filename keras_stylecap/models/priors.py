@@ -11,6 +11,7 @@ import numpy as np
 from keras import ops
 
 from keras_stylecap.errors import UsageError
+from keras_stylecap.models.attention import attended
 from keras_stylecap.models.building_blocks import for_samples
 from keras_stylecap.models.style_seqcvae_settings import SENTIMENT_CLUSTERS, StyleSeqCVAESettings
 from keras_stylecap.tensor import Tensor
@@ -69,9 +70,7 @@ class AttributePrior(Prior):
         return ops.tensordot(has / ops.maximum(ops.sum(has, -1, keepdims=True), 1), self.table, 1)
 
     def mean(self, prepared: Tensor, attention: Tensor) -> Tensor:
-        photos, regions, _ = ops.shape(prepared)
-        means = ops.matmul(ops.reshape(attention, (photos, -1, regions)), prepared)
-        return ops.reshape(means, (-1, self.latent_dim))
+        return attended(attention, prepared)
 
 
 def build_prior(settings: StyleSeqCVAESettings, num_styles: int) -> Prior:

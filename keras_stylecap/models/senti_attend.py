@@ -34,6 +34,7 @@ class Condition(NamedTuple):
     gates: Tensor  # [R, 4H]
     output: Tensor  # [R, M], or 0 with a linear output
     logits: Tensor  # [R, V], or 0 without E2
+    word_kernel: Tensor  # [..., V]. Transposed in the loop, it would halve its product's speed
 
 
 class State(NamedTuple):
@@ -152,7 +153,9 @@ class SentiAttend(CaptionModel[SentiAttendSettings]):
             return for_samples(sum(terms, ops.zeros_like(summary[:, :1])), samples)
 
         state = State(*ops.split(rows(ops.tanh(self.first_state(summary))), 2, axis=-1))
-        return Condition(memory, rows(*gates), rows(*output), rows(*logits)), state
+        is_tied = settings.output == "tied"
+        kernel = ops.transpose(self.word_embedding.embeddings) if is_tied else self.word_head.kernel
+        return Condition(memory, rows(*gates), rows(*output), rows(*logits), kernel), state
 
     def step(self, condition: Condition, tokens: Tensor, state: State) -> tuple[Tensor, State]:
         """The logits [R, V] of the word after `tokens` [R], and the new state."""
@@ -210,10 +213,7 @@ class SentiAttend(CaptionModel[SentiAttendSettings]):
         if self.settings.output != "linear":
             features = rowwise(self.deep_output, features) + words + condition.output[:, None]
             features = self.drop(ops.tanh(features), training=training)
-        if self.settings.output == "tied":
-            logits = ops.tensordot(features, self.word_embedding.embeddings, [[2], [1]])
-        else:
-            logits = rowwise(self.word_head, features)
+        logits = ops.tensordot(features, condition.word_kernel, 1)
         return logits + (self.word_bias + condition.logits)[:, None]
 
     def _sum_losses(self, x: Any, y_pred: Any, sample_weight: Any = None) -> Sums:

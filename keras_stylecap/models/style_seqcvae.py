@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import keras
 from keras import layers, ops
 
-from keras_stylecap.models.attention import Memory
+from keras_stylecap.models.attention import Memory, attended
 from keras_stylecap.models.building_blocks import (
     cross_entropy,
     dense,
@@ -36,6 +36,9 @@ class Condition(NamedTuple):
     gates: Tensor  # [R, 4H], of the attention LSTM
     output: Tensor  # [R, M], or 0 without `deep_output`
     noise: Tensor  # [R, T, Z], or None for the prior's mean
+    word_kernel: Tensor  # [M, V]. Transposed in the loop, it would halve its product's speed
+    region_gates: Tensor = None  # [B, K, 4H], each region's share of the decoder LSTM's gates
+    other_kernel: Tensor = None  # [2H + 2Z, 4H], for the rest of that LSTM's input
 
 
 class State(NamedTuple):
@@ -141,6 +144,16 @@ class StyleSeqCVAE(CaptionModel[StyleSeqCVAESettings]):
 
         `inputs["noise"]` [B, S, T, Z] is added to the prior's mean at each of the T steps.
         """
+        condition, start = self._condition(inputs, samples, training)
+        # A linear map of attended regions is the attended map of the regions. That pays when they
+        # serve many rows, and not in training, where a caption has fewer words than regions.
+        own, other = ops.split(self.decoder_gates.kernel, [self.context_dim])
+        region_gates = ops.tensordot(condition.memory.values, own, 1)
+        return condition._replace(region_gates=region_gates, other_kernel=other), start
+
+    def _condition(
+        self, inputs: Mapping[str, Tensor], samples: int, training: bool
+    ) -> tuple[Condition, tuple[State, Tensor]]:
         memory, summary = self._read_photo(inputs, training)
         prior = self.prior.prepare(
             {**inputs, "style_weights": self._style_weights(inputs)}, samples
@@ -155,7 +168,8 @@ class StyleSeqCVAE(CaptionModel[StyleSeqCVAESettings]):
             noise = ops.reshape(noise, (-1, *noise.shape[2:]))
         position = ops.cast(zeros[:, 0], "int32")
         state = State(zeros, zeros, zeros, zeros)
-        return Condition(memory, prior, gates, output, noise), (state, position)
+        word_kernel = ops.transpose(self.word_embedding.embeddings)
+        return Condition(memory, prior, gates, output, noise, word_kernel), (state, position)
 
     def step(
         self, condition: Condition, tokens: Tensor, last: tuple[State, Tensor]
@@ -167,13 +181,13 @@ class StyleSeqCVAE(CaptionModel[StyleSeqCVAESettings]):
         latent = glance.prior_mean
         if condition.noise is not None:
             latent += ops.take(condition.noise, position[0], axis=1)
-        state = self._decode(glance, latent, state)
+        state = self._decode(condition, glance, latent, state)
         parts = (state.hidden, word, glance.context, glance.prior_mean, latent)
         logits = self._read_out(condition, [part[:, None] for part in parts], training=False)
         return logits[:, 0], (state, position + 1)
 
     def call(self, inputs: Mapping[str, Tensor], training: bool = False) -> dict[str, Tensor]:
-        condition, (first_state, _) = self.begin(inputs, training=training)
+        condition, (first_state, _) = self._condition(inputs, 1, training)
         words = self.drop_word(self.word_embedding(inputs["tokens"][:, :-1]), training=training)
         targets = inputs["tokens"][:, 1:]
         noise, informed = self._posterior_noise(condition.noise, targets, training)
@@ -192,7 +206,7 @@ class StyleSeqCVAE(CaptionModel[StyleSeqCVAESettings]):
                 mean += glance.prior_mean  # So the KL starts near zero in every style.
             drawn = mean + ops.exp(log_variance / 2) * noise
             latent = ops.where(informed, drawn, glance.prior_mean)
-            state = self._decode(glance, latent, state)
+            state = self._decode(condition, glance, latent, state)
             outputs = [state.hidden, glance.context, glance.prior_mean, latent, mean, log_variance]
             return ops.concatenate([*outputs, glance.attention], axis=-1), (*state, *encoded)
 
@@ -264,9 +278,14 @@ class StyleSeqCVAE(CaptionModel[StyleSeqCVAESettings]):
         state = state._replace(attention_hidden=hidden, attention_cell=cell)
         return state, Glance(attention, context, prior_mean, known)
 
-    def _decode(self, glance: Glance, latent: Tensor, state: State) -> State:
+    def _decode(self, condition: Condition, glance: Glance, latent: Tensor, state: State) -> State:
         """The rest of the recurrent step: the decoder LSTM."""
-        gates = self.decoder_gates(ops.concatenate([glance.known, latent], axis=-1))
+        given = ops.concatenate([glance.known, latent], axis=-1)
+        if condition.region_gates is None:
+            gates = self.decoder_gates(given)
+        else:
+            gates = attended(glance.attention, condition.region_gates) + self.decoder_gates.bias
+            gates += ops.matmul(given[:, self.context_dim :], condition.other_kernel)
         hidden, cell = lstm_update(gates, state.cell)
         return state._replace(hidden=hidden, cell=cell)
 
@@ -279,7 +298,7 @@ class StyleSeqCVAE(CaptionModel[StyleSeqCVAESettings]):
             features += rowwise(self.latent_output, ops.concatenate([prior_mean, latent], axis=-1))
             features += words + condition.output[:, None]
         features = self.drop(ops.tanh(features), training=training)
-        return ops.tensordot(features, self.word_embedding.embeddings, [[2], [1]]) + self.word_bias
+        return ops.tensordot(features, condition.word_kernel, 1) + self.word_bias
 
     def _sum_losses(self, x: Any, y_pred: Any, sample_weight: Any = None) -> Sums:
         settings, targets = self.settings, x["tokens"][:, 1:]
