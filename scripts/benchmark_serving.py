@@ -1,5 +1,6 @@
 """Measures the presets' exports through TF Serving's loader. Run it on an idle machine."""
 
+import sys
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
@@ -26,63 +27,55 @@ Rows = Iterator[Sequence[object]]
 
 
 class Bench:
-    """One preset's exports, without and with XLA."""
+    """One preset's exports, without and with XLA, each warm in a loader that `stack` will end."""
 
-    def __init__(self, model: str, folder: Path, program: Path) -> None:
+    def __init__(self, model: str, folder: Path, program: Path, stack: ExitStack) -> None:
         from keras_stylecap import Captioner
-
-        self.model, self.program, self.captioner = model, program, Captioner.from_preset(model)
-        self.versions = {xla: self.captioner.export(folder, xla=xla) for xla in (False, True)}
-
-    def loader(self, xla: bool) -> "Loader":
         from keras_stylecap.export.loader import Loader
 
-        return Loader(self.program, self.versions[xla], xla)
+        self.name, self.captioner = f"`{model}`", Captioner.from_preset(model)
+        self.loaders, self.warm_ups = {}, {}
+        for xla in (False, True):
+            version = self.captioner.export(folder, xla=xla)
+            start = time.perf_counter()
+            self.loaders[xla] = stack.enter_context(Loader(program, version, xla))
+            self.loaders[xla].warm_up()
+            self.warm_ups[xla] = round(time.perf_counter() - start)
+
+    def speed(self, files: list[bytes], requests: int) -> Rows:
+        for batch in BATCHES:
+            seconds: dict[bool, list[float]] = {xla: [] for xla in self.loaders}
+            for turn in range(requests):
+                chosen = [files[(turn * batch + row) % len(files)] for row in range(batch)]
+                for xla, loader in self.loaders.items():  # In turn, so that a drift slows both.
+                    start = time.perf_counter()
+                    _captions(loader, chosen)
+                    seconds[xla].append(time.perf_counter() - start)
+            for xla, times in seconds.items():
+                latency = (f"{1000 * x:,.0f}" for x in np.percentile(times, [50, 95]))
+                rest = (batch / np.mean(times), self.loaders[xla].peak_bytes / 1e9)
+                yield self.name, batch, _yes(xla), *latency, *rest, self.warm_ups[xla]
 
     def parity(self, stored: list[bytes], truth: list[list[str]], originals: list[bytes]) -> Rows:
         files = stored + originals
         ours = [self.captioner.generate(file, seed=0)[0].text for file in files]
-        for xla in self.versions:
-            with self.loader(xla) as loader:
-                theirs = _captions(loader, files)
+        for xla, loader in self.loaders.items():
+            theirs = _captions(loader, files)
             same = np.array(ours) == np.array(theirs)
+            for index in np.flatnonzero(~same):
+                print(f"Photo {index}: {ours[index]!r}, but {theirs[index]!r}", file=sys.stderr)
             counts = (f"{x.sum()} of {x.size}" for x in np.split(same, [len(stored)]))
             ciders = (accuracy(x[: len(stored)], truth)["cider"] for x in (ours, theirs))
-            yield f"`{self.model}`", _yes(xla), *counts, *ciders
-
-    def speed(self, files: list[bytes], requests: int) -> Rows:
-        from keras_stylecap.export.warmup import read_warmup
-
-        loaders, warm_ups, rows = {}, {}, []
-        with ExitStack() as stack:
-            for xla, version in self.versions.items():
-                records, start = read_warmup(version), time.perf_counter()
-                loaders[xla] = stack.enter_context(self.loader(xla))
-                for record in records:
-                    loaders[xla].answer(record)
-                warm_ups[xla] = time.perf_counter() - start
-            for batch in BATCHES:
-                seconds: dict[bool, list[float]] = {xla: [] for xla in loaders}
-                for turn in range(requests):
-                    chosen = [files[(turn * batch + row) % len(files)] for row in range(batch)]
-                    for xla, loader in loaders.items():  # In turn, so that a drift slows both.
-                        start = time.perf_counter()
-                        _captions(loader, chosen)
-                        seconds[xla].append(time.perf_counter() - start)
-                for xla, times in seconds.items():
-                    latency = (round(1000 * x) for x in np.percentile(times, [50, 95]))
-                    rest = (batch / np.mean(times), loaders[xla].peak_bytes / 1e9)
-                    rows.append((batch, _yes(xla), *latency, *rest, round(warm_ups[xla])))
-        yield from ((f"`{self.model}`", *row) for row in rows)
+            yield self.name, _yes(xla), *counts, *ciders
 
     def size(self) -> Rows:
         import tensorflow as tf
 
-        version = self.versions[False]
+        version = self.loaders[False].version
         whole = sum(path.stat().st_size for path in version.rglob("*") if path.is_file())
         shapes = tf.train.list_variables(str(version / "variables/variables"))
         weights = 4 * sum(np.prod(shape) for _, shape in shapes)
-        yield f"`{self.model}`", round(whole / 1e6), f"{whole / weights:.2f}"
+        yield self.name, round(whole / 1e6), f"{whole / weights:.2f}"
 
 
 def _captions(loader: "Loader", files: list[bytes]) -> list[str]:
@@ -105,7 +98,7 @@ def main(
         "photos"
     ),
     photos: Annotated[int, typer.Option(min=2, help="Held-out photos to compare.")] = 100,
-    requests: Annotated[int, typer.Option(min=1, help="Timed at each batch size.")] = 40,
+    requests: Annotated[int, typer.Option(min=1, help="Timed at each batch size.")] = 24,
     update: Pages = None,
     only: OnlyTables = None,
 ) -> None:
@@ -119,12 +112,13 @@ def main(
     stored = [path.read_bytes() for path in list(by_photo)[:photos]]
     truth = list(by_photo.values())[:photos]
     full_size = [path.read_bytes() for path in sorted((data / originals).glob("*.jpg"))]
-    scratch = tempfile.TemporaryDirectory()
+    stack = ExitStack()
 
     @cache
     def benches() -> list[Bench]:
-        program = build_loader(Path(scratch.name))
-        return [Bench(name, Path(scratch.name), program) for name in model or PRESETS]
+        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        program = build_loader(scratch)
+        return [Bench(name, scratch, program, stack) for name in model or PRESETS]
 
     tables = {
         "speed": lambda: table(
@@ -156,7 +150,7 @@ def main(
             (row for bench in benches() for row in bench.size()),
         ),
     }
-    with scratch:
+    with stack:
         publish(tables, only, update, "serving ")
 
 

@@ -39,7 +39,7 @@ def for_samples(by_photo: Tensor, samples: int) -> Tensor:
 
 
 def cross_entropy(logits: Tensor, targets: Tensor, smoothing: float) -> Tensor:
-    wanted = ops.one_hot(ops.cast(targets, "int32"), logits.shape[-1])
-    return keras.losses.categorical_crossentropy(
-        wanted, ops.cast(logits, "float32"), from_logits=True, label_smoothing=smoothing
-    )
+    """Keras's own takes smoothing only with one-hot targets, as large as the logits."""
+    log_probs = ops.log_softmax(ops.cast(logits, "float32"))
+    wanted = ops.take_along_axis(log_probs, ops.cast(targets, "int32")[..., None], axis=-1)[..., 0]
+    return -(1 - smoothing) * wanted - smoothing * ops.mean(log_probs, -1) if smoothing else -wanted
