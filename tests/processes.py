@@ -8,6 +8,8 @@ import sys
 from contextlib import ExitStack, contextmanager
 
 PATIENCE = 400  # Seconds. It only keeps a hang from stopping the whole suite.
+# Toy models spend their time in compiling, not in running.
+ON_A_CPU = {"CUDA_VISIBLE_DEVICES": "", "XLA_FLAGS": "--xla_backend_optimization_level=0"}
 
 
 def two_workers():
@@ -28,7 +30,7 @@ def running(folder, *programs):
         for (arguments, environment), log in zip(programs, logs, strict=True):
             process = subprocess.Popen(
                 [sys.executable, *map(str, arguments)],
-                env=os.environ | {"CUDA_VISIBLE_DEVICES": ""} | environment,
+                env=os.environ | ON_A_CPU | environment,
                 stdout=stack.enter_context(log.open("w")),
                 stderr=subprocess.STDOUT,
             )

@@ -62,8 +62,8 @@ class Replicas:
     def reporting_lost_workers(self) -> Iterator[None]:
         try:
             yield
-        except tf.errors.OpError as error:
-            if not (self.strategy.cluster_resolver and "ollective" in error.message):
+        except (tf.errors.UnavailableError, tf.errors.AbortedError) as error:
+            if not self.strategy.cluster_resolver:
                 raise
             raise StylecapError(
                 "Another worker has stopped. Start every worker again to resume."
@@ -93,4 +93,7 @@ def _join_workers() -> tf.distribute.Strategy:
             '{"cluster": {"worker": ["a:2222", "b:2222"]}, "task": {"type": "worker", "index": 0}}.'
         ) from error
     print(f"Waiting at {address} for the other workers.", file=sys.stderr)
-    return tf.distribute.MultiWorkerMirroredStrategy(resolver)
+    try:
+        return tf.distribute.MultiWorkerMirroredStrategy(resolver)
+    except tf.errors.OpError as error:
+        raise StylecapError(f"Cannot join the workers from {address}: {error.message}") from error
