@@ -1,6 +1,7 @@
 """Streams captions and their cached features to `fit`."""
 
 import math
+import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
@@ -65,6 +66,10 @@ class Batches:
             for style, indices in members.items()
         ]
         self.steps_per_epoch = math.ceil(sum(count for _, count in self._draws) / batch_size)
+
+    def checksum(self) -> int:
+        """Workers whose examples differ would plan different batches."""
+        return zlib.crc32(repr([(e.style, e.tokens) for e in self.examples]).encode())
 
     def plan(self, epoch: int) -> list[np.ndarray]:
         """The indices of each batch's examples."""

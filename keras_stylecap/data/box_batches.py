@@ -1,6 +1,7 @@
 """Streams photos and their labelled boxes to `fit`."""
 
 import math
+import zlib
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -57,6 +58,10 @@ class BoxBatches:
             for end, (records, share) in zip(ends, sets, strict=True)
         ]
         self.steps_per_epoch = math.ceil(sum(count for _, count in self._draws) / batch_size)
+
+    def checksum(self) -> int:
+        """Workers whose photos differ would plan different batches."""
+        return zlib.crc32(self.labels["boxes"].tobytes())
 
     def epoch(self, number: int, shards: Sequence[Shard] = WHOLE) -> Iterator[Arrays]:
         """Each batch in turn, as one element for each of `shards`."""

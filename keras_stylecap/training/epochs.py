@@ -38,8 +38,9 @@ def fit_epochs(
     training, validation = run.corpus.training_batches(), run.corpus.validation_batches()
     steps = training.steps_per_epoch
     with replicas.reporting_lost_workers():
-        shared = [run.progress.config, run.progress.captions_digest, run.config.machine.precision]
-        if not replicas.agree_on(json.dumps([shared, steps, validation.steps_per_epoch])):
+        config = run.config.model_dump(mode="json", exclude={"machine"})
+        shared = [config, run.config.machine.precision, training.checksum(), validation.checksum()]
+        if not replicas.agree_on(json.dumps(shared)):
             raise UsageError("The workers differ in their config or their data. Give all the same.")
         done = int(replicas.from_chief(np.asarray(run.progress.epochs_done)))
         epochs = range(done, run.config.fit.epochs)
