@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from keras_stylecap.data.bottom_up import read_bottom_up
     from keras_stylecap.detection import Detector
     from keras_stylecap.detector.regions import Region
+    from keras_stylecap.evaluation.evaluate import evaluate
     from keras_stylecap.explanation import Explanation
     from keras_stylecap.export.client import Client
 # `keras.saving.load_model` knows a class only once it is imported, which is cheap after Keras.
@@ -36,6 +37,7 @@ __all__ = [
     "StyleSeqCVAE",
     "StylecapError",
     "UsageError",
+    "evaluate",
     "read_bottom_up",
 ]
 
@@ -50,6 +52,7 @@ _MODULES = {
     "Region": "detector.regions",
     "SentiAttend": "models.senti_attend",
     "StyleSeqCVAE": "models.style_seqcvae",
+    "evaluate": "evaluation.evaluate",
     "read_bottom_up": "data.bottom_up",
 }
 

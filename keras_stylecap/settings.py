@@ -26,11 +26,8 @@ class Settings(BaseModel):
 
     @classmethod
     def from_yaml(cls, path: Path) -> Self:
-        try:
-            values = yaml.safe_load(read_text(path))
-        except yaml.YAMLError as error:
-            raise DataError(f"{path} is not valid YAML: {error}") from error
-        return cls.checked(values, str(path))
+        """The key `extends` names another file, whose values this one changes."""
+        return cls.checked(_read_yaml(path, ()), str(path))
 
     @classmethod
     def from_stored(cls, path: Path, newest_version: int) -> Self:
@@ -51,6 +48,25 @@ class Settings(BaseModel):
         """A validated copy with the changes that are not `None`."""
         given = {key: value for key, value in changes.items() if value is not None}
         return self.checked(self.model_dump() | given)
+
+
+def _read_yaml(path: Path, extended_by: tuple[Path, ...]) -> Any:
+    if path.resolve() in extended_by:
+        raise UsageError(f"{path} extends itself.")
+    try:
+        values = yaml.safe_load(read_text(path))
+    except yaml.YAMLError as error:
+        raise DataError(f"{path} is not valid YAML: {error}") from error
+    if not isinstance(values, dict) or "extends" not in values:
+        return values
+    base = _read_yaml(path.parent / str(values.pop("extends")), (*extended_by, path.resolve()))
+    return _merged(base, values)
+
+
+def _merged(base: Any, changes: Any) -> Any:
+    if not (isinstance(base, dict) and isinstance(changes, dict)):
+        return changes
+    return base | {key: _merged(base.get(key), value) for key, value in changes.items()}
 
 
 def describe(error: ValidationError, most: int = 5) -> str:

@@ -29,9 +29,10 @@ def nltk_data():
         nltk.pos_tag(["dog"])
         SentimentIntensityAnalyzer()
         nltk.corpus.opinion_lexicon.negative()
+        nltk.corpus.wordnet.morphy("dogs")
     except LookupError:
         pytest.skip(
-            "needs NLTK's averaged_perceptron_tagger_eng, vader_lexicon and opinion_lexicon"
+            "needs NLTK's averaged_perceptron_tagger_eng, vader_lexicon, opinion_lexicon and wordnet"
         )
 
 
@@ -65,3 +66,9 @@ def loader_program(tmp_path_factory):
     if not shutil.which("g++"):
         pytest.skip("needs g++, to build TF Serving's loader")
     return build_loader(tmp_path_factory.mktemp("loader"))
+
+
+@pytest.fixture(scope="session")
+def java():
+    if not shutil.which("java"):
+        pytest.skip("needs Java")

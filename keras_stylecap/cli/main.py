@@ -4,6 +4,7 @@ import typer
 
 from keras_stylecap.cli.caption import caption
 from keras_stylecap.cli.detect import detect
+from keras_stylecap.cli.evaluate import evaluate
 from keras_stylecap.cli.explain import explain
 from keras_stylecap.cli.export import export
 
@@ -13,7 +14,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (caption, detect, explain, export):
+for command in (caption, detect, explain, evaluate, export):
     app.command()(command)
 
 

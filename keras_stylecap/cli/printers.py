@@ -1,13 +1,12 @@
 """The output formats of `stylecap caption` and `stylecap detect`."""
 
 import json
-import re
 import sys
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from keras_stylecap.caption import Caption
+from keras_stylecap.data.record import photo_id
 
 
 class Result(NamedTuple):
@@ -32,7 +31,7 @@ def print_jsonl(results: Iterable[Result]) -> None:
 
 def print_coco(results: Iterable[Result]) -> None:
     rows = [
-        {"image_id": _image_id(file), "caption": caption.text, **_details(caption), "file": file}
+        {"image_id": photo_id(file), "caption": caption.text, **_details(caption), "file": file}
         for file, captions, _ in results
         for caption in captions
     ]
@@ -80,9 +79,3 @@ def _print_line(result: Result, body: dict[str, Any]) -> None:
 
 def _details(caption: Caption) -> dict[str, Any]:
     return {"style": caption.style, "score": round(caption.score, 4)}
-
-
-def _image_id(file: str) -> int | str:
-    """The number in one of COCO's file names, or else the name, as Flickr8k has it."""
-    coco = re.fullmatch(r"(?:COCO_\w+_)?([0-9]{12})", Path(file).stem)
-    return int(coco[1]) if coco else Path(file).name

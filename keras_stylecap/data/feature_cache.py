@@ -21,6 +21,7 @@ from keras_stylecap.errors import DataError, PhotoError, UsageError
 from keras_stylecap.files import replacing
 
 FORMAT_VERSION = 1
+DEFAULT_ROOT = Path("~/.cache/keras_stylecap/features")
 
 logger = logging.getLogger(__name__)
 

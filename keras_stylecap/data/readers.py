@@ -1,6 +1,8 @@
 """Readers of the published caption formats. Whitespace in a caption becomes single spaces."""
 
 import re
+from collections.abc import Sequence
+from itertools import groupby
 from pathlib import Path
 from typing import Literal, TypeVar
 
@@ -32,6 +34,12 @@ class _Coco(BaseModel):
 class _SentiCapSentence(BaseModel):
     raw: str
     sentiment: Literal[0, 1]
+    tokens: list[str] = []
+    word_sentiment: list[float] = []  # 1 for a token in an adjective-noun pair.
+
+    @property
+    def style(self) -> str:
+        return "positive" if self.sentiment else "negative"
 
 
 class _SentiCapImage(BaseModel):
@@ -42,6 +50,26 @@ class _SentiCapImage(BaseModel):
 
 class _SentiCap(BaseModel):
     images: list[_SentiCapImage]
+
+
+class _KarpathySentence(BaseModel):
+    raw: str
+
+
+class _KarpathyImage(BaseModel):
+    filename: str
+    filepath: str = ""  # The Flickr files lack this and `cocoid`.
+    cocoid: int | None = None
+    imgid: int
+    split: str
+    sentences: list[_KarpathySentence]
+
+
+class _Karpathy(BaseModel):
+    images: list[_KarpathyImage]
+
+
+Image = TypeVar("Image", _SentiCapImage, _KarpathyImage)
 
 
 def read_coco(path: Path, photos: Path, style: str = NEUTRAL) -> list[Record]:
@@ -68,22 +96,53 @@ def read_flickr(path: Path, photos: Path, style: str = NEUTRAL) -> list[Record]:
     return records
 
 
-def read_senticap(path: Path, photos: Path, split: str) -> list[Record]:
-    """One split of `senticap_dataset.json`. Photos may have COCO's 2014 or 2017 names."""
-    images = parse(path, _SentiCap, "SentiCap").images
-    if split not in (splits := sorted({image.split for image in images})):
-        raise DataError(f"{path} has no split {split!r}, only {', '.join(splits)}.")
+def read_senticap(path: Path, photos: Path, split: str | None) -> list[Record]:
+    """A split of `senticap_dataset.json`, or all. Photos may have COCO's 2014 or 2017 names."""
     records = []
-    for image in (image for image in images if image.split == split):
+    for image in _in_split(parse(path, _SentiCap, "SentiCap").images, split, path):
         # SentiCap's `imgid` is not the COCO id; the file name holds that.
         name_2017 = re.search(r"(\d+)\.\w+$", image.filename)
         if not name_2017:
             raise DataError(f"{path}: {image.filename!r} is not the name of a COCO photo.")
         photo = photos / (name_2017[0] if (photos / name_2017[0]).exists() else image.filename)
         for sentence in image.sentences:
-            style = "positive" if sentence.sentiment else "negative"
-            records.append(_record(int(name_2017[1]), photo, sentence.raw, style))
+            records.append(_record(int(name_2017[1]), photo, sentence.raw, sentence.style))
     return records
+
+
+def read_senticap_pairs(path: Path) -> dict[str, set[tuple[str, str]]]:
+    """For each polarity, the adjective-noun pairs that are marked in the train split."""
+    pairs: dict[str, set[tuple[str, str]]] = {"positive": set(), "negative": set()}
+    for image in _in_split(parse(path, _SentiCap, "SentiCap").images, "train", path):
+        for sentence in image.sentences:
+            marks = zip(sentence.tokens, sentence.word_sentiment, strict=False)
+            for is_marked, run in groupby(marks, key=lambda mark: mark[1]):
+                words = [token.lower() for token, _ in run]
+                if is_marked and len(words) % 2 == 0:  # An odd run does not say where pairs end.
+                    pairs[sentence.style].update(zip(words[::2], words[1::2], strict=True))
+    return pairs
+
+
+def read_karpathy(
+    path: Path, photos: Path, split: str | None, style: str = NEUTRAL
+) -> list[Record]:
+    """A split of `dataset_coco.json` or of a Flickr one, or all. `train` includes `restval`."""
+    return [
+        _record(
+            image.imgid if image.cocoid is None else image.cocoid,
+            photos / image.filepath / image.filename,
+            x.raw,
+            style,
+        )
+        for image in _in_split(parse(path, _Karpathy, "Karpathy split").images, split, path)
+        for x in image.sentences
+    ]
+
+
+def _in_split(images: Sequence[Image], split: str | None, path: Path) -> list[Image]:
+    if split not in (None, *(splits := sorted({image.split for image in images}))):
+        raise DataError(f"{path} has no split {split!r}, only {', '.join(splits)}.")
+    return [x for x in images if split in (None, x.split, x.split.replace("restval", "train"))]
 
 
 def _record(image_id: int | str, photo: Path, text: str, style: str) -> Record:

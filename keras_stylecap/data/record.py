@@ -1,5 +1,6 @@
 """The one record type that every reader produces."""
 
+import re
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,3 +14,9 @@ class Record(NamedTuple):
     photo: Path
     text: str
     style: str = NEUTRAL
+
+
+def photo_id(file: str) -> int | str:
+    """The number in COCO's file names of 2014 and 2017, or else the name, as Flickr8k has it."""
+    coco = re.fullmatch(r"(?:COCO_\w+_)?([0-9]{12})", Path(file).stem)
+    return int(coco[1]) if coco else Path(file).name

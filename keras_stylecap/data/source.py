@@ -1,12 +1,13 @@
 """A data set as a config names it."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, model_validator
 
-from keras_stylecap.data.readers import read_coco, read_flickr, read_senticap
-from keras_stylecap.data.record import NEUTRAL, Record
+from keras_stylecap.data.readers import read_coco, read_flickr, read_karpathy, read_senticap
+from keras_stylecap.data.record import NEUTRAL, Record, photo_id
 from keras_stylecap.errors import DataError
 from keras_stylecap.files import numbered_lines
 from keras_stylecap.settings import Settings
@@ -24,10 +25,10 @@ class Source(Settings):
         photos: The folder of its photos.
         style: The style of its captions. SentiCap's carry their own.
         only: A file of photo names, one a line. Other photos are left out.
-        split: SentiCap's `train`, `val` or `test`.
+        split: SentiCap's or Karpathy's `train`, `val` or `test`.
     """
 
-    format: Literal["coco", "flickr8k", "flickrstyle", "senticap"]
+    format: Literal["coco", "flickr8k", "flickrstyle", "karpathy", "senticap"]
     captions: Path
     photos: Path = Path()
     style: StyleName = NEUTRAL
@@ -36,24 +37,36 @@ class Source(Settings):
 
     @model_validator(mode="after")
     def _fits_its_format(self) -> Self:
-        if (self.split is None) == (self.format == "senticap"):
-            raise ValueError("senticap needs `split`; other formats select photos with `only`")
+        if (self.split is None) == (self.format in ("karpathy", "senticap")):
+            raise ValueError("senticap and karpathy need `split`; others select photos with `only`")
         if self.format == "flickrstyle" and "style" not in self.model_fields_set:
             raise ValueError("flickrstyle needs `style`, such as romantic")
         return self
 
     def read(self, root: Path) -> list[Record]:
         path, photos = root / self.captions, root / self.photos
-        if self.split is not None:
+        if self.format == "senticap":
             records = read_senticap(path, photos, self.split)
+        elif self.format == "karpathy":
+            records = read_karpathy(path, photos, self.split, self.style)
         else:
             records = (read_coco if self.format == "coco" else read_flickr)(
                 path, photos, self.style
             )
-        if self.only:
-            wanted = {photos / name for _, name in numbered_lines(root / self.only)}
-            records = [record for record in records if record.photo in wanted]
+        records = keep_listed(records, self.only and root / self.only, photos)
         if not records:
             where = f" for the photos in {root / self.only}" if self.only else ""
             raise DataError(f"{path} has no captions{where}.")
         return records
+
+
+def keep_listed(records: list[Record], listing: Path | None, photos: Path) -> list[Record]:
+    """Those of the photos that `listing` names, from the folder `photos`."""
+    if not listing:
+        return records
+    wanted = {photos / name for _, name in numbered_lines(listing)}
+    return [record for record in records if record.photo in wanted]
+
+
+def photo_ids(sources: Iterable[Source], root: Path) -> set[int | str]:
+    return {photo_id(record.photo.name) for source in sources for record in source.read(root)}

@@ -13,6 +13,6 @@ def download(name: str, filename: str, revision: str | None) -> Path:
         return Path(hf_hub_download(name, filename, revision=revision))
     except Exception as error:  # The hub's and its HTTP client's errors share no base.
         raise DataError(
-            f"Cannot download {filename} of the encoder {name} from Hugging Face. "
+            f"Cannot download {filename} of {name} from Hugging Face. "
             f"The first use needs a network. Cause: {error}"
         ) from error

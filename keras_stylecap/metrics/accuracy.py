@@ -1,6 +1,7 @@
 """BLEU, ROUGE-L and CIDEr through pycocoevalcap's scorers, without its Java tokenizer."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from pycocoevalcap.bleu.bleu import Bleu
 from pycocoevalcap.cider.cider import Cider
@@ -8,32 +9,81 @@ from pycocoevalcap.rouge.rouge import Rouge
 
 from keras_stylecap.text.tokens import tokenize
 
+TextsByPhoto = Sequence[Sequence[str]]
 
-def accuracy(captions: Sequence[str], references: Sequence[Sequence[str]]) -> dict[str, float]:
-    """Corpus scores on the papers' x100 scale. `references[i]` belong to `captions[i]`."""
+
+class Score(NamedTuple):
+    """On the papers' x100 scale."""
+
+    corpus: float
+    each: list[float]
+
+    @classmethod
+    def of(cls, corpus: float, each: Sequence[float]) -> "Score":
+        return cls(100 * float(corpus), [100 * float(score) for score in each])
+
+
+# From one caption of each photo, and each photo's references.
+Scorer = Callable[[Sequence[str], TextsByPhoto], dict[str, Score]]
+
+
+def bleu(captions: Sequence[str], references: TextsByPhoto) -> dict[str, Score]:
+    orders = zip(*Bleu(4).compute_score(*as_coco(captions, references), verbose=0), strict=True)
+    return {f"bleu_{order}": Score.of(*scores) for order, scores in enumerate(orders, start=1)}
+
+
+def rouge_l(captions: Sequence[str], references: TextsByPhoto) -> dict[str, Score]:
+    return {"rouge_l": Score.of(*Rouge().compute_score(*as_coco(captions, references)))}
+
+
+def cider(captions: Sequence[str], references: TextsByPhoto) -> dict[str, Score]:
+    return {"cider": Score.of(*Cider().compute_score(*as_coco(captions, references)))}
+
+
+SCORERS = (bleu, rouge_l, cider)
+
+
+def accuracy(captions: Sequence[str], references: TextsByPhoto) -> dict[str, float]:
+    """Corpus scores. `references[i]` belong to `captions[i]`."""
+    found = (scorer(captions, references) for scorer in SCORERS)
+    return {name: score.corpus for scores in found for name, score in scores.items()}
+
+
+def scores_of_each(
+    scorer: Scorer, captions: TextsByPhoto, references: TextsByPhoto
+) -> dict[str, list[list[float]]]:
+    """Of each of a photo's captions. They go rank by rank, so CIDEr counts each photo once."""
+    ranks = [
+        scorer([texts[rank] if rank < len(texts) else "" for texts in captions], references)
+        for rank in range(max(1, *map(len, captions)))
+    ]
+    return {
+        name: [
+            [x[name].each[photo] for x in ranks[: len(own)]] for photo, own in enumerate(captions)
+        ]
+        for name in ranks[0]
+    }
+
+
+def cider_of_each(captions: TextsByPhoto, references: TextsByPhoto) -> list[list[float]]:
+    return scores_of_each(cider, captions, references)["cider"]
+
+
+def oracle(scorer: Scorer, captions: TextsByPhoto, references: TextsByPhoto) -> dict[str, float]:
+    """For each metric, the corpus score of the captions that it likes best, one for each photo."""
+    found = {}
+    for name, scores in scores_of_each(scorer, captions, references).items():
+        best = [texts[own.index(max(own))] for texts, own in zip(captions, scores, strict=True)]
+        found[name] = scorer(best, references)[name].corpus
+    return found
+
+
+def as_coco(
+    captions: Sequence[str], references: TextsByPhoto
+) -> tuple[dict[int, list[str]], dict[int, list[str]]]:
+    """A scorer's two arguments. Only words are left, so no line break or `|||` reaches Java."""
     truth, results = {}, {}
     for index, (caption, texts) in enumerate(zip(captions, references, strict=True)):
         results[index] = [" ".join(tokenize(caption))]
         truth[index] = [" ".join(tokenize(text)) for text in texts]
-    bleu, _ = Bleu(4).compute_score(truth, results, verbose=0)
-    scores = {f"bleu_{order}": score for order, score in enumerate(bleu, start=1)}
-    scores["rouge_l"], _ = Rouge().compute_score(truth, results)
-    scores["cider"], _ = Cider().compute_score(truth, results)
-    return {name: 100 * float(score) for name, score in scores.items()}
-
-
-def cider_of_each(
-    captions: Sequence[Sequence[str]], references: Sequence[Sequence[str]]
-) -> list[list[float]]:
-    """The CIDEr of each of a photo's captions, with each photo counted once in the word weights."""
-    truth = {i: [" ".join(tokenize(text)) for text in texts] for i, texts in enumerate(references)}
-    scores: list[list[float]] = [[] for _ in captions]
-    for rank in range(max(map(len, captions))):
-        results = {
-            i: [" ".join(tokenize("".join(x[rank : rank + 1])))] for i, x in enumerate(captions)
-        }
-        _, each = Cider().compute_score(truth, results)
-        for texts, own, score in zip(captions, scores, each, strict=True):
-            if rank < len(texts):
-                own.append(100 * float(score))
-    return scores
+    return truth, results

@@ -25,11 +25,15 @@ def styled_share(captions: Sequence[str], own: Collection[str], other: Collectio
 
 def vader_agreement(captions: Sequence[str], positive: bool) -> float:
     """Captions in which VADER finds the polarity that was asked for."""
+    return 100 * vader_verdicts(captions).count(1 if positive else -1) / len(captions)
+
+
+def vader_verdicts(captions: Sequence[str]) -> list[int]:
+    """-1 for negative, 0 for neutral and 1 for positive."""
     with needing("vader_lexicon"):
         judge = SentimentIntensityAnalyzer()
-    sign = 1 if positive else -1
-    scores = [judge.polarity_scores(caption)["compound"] for caption in captions]
-    return 100 * fmean(sign * score >= VADER_THRESHOLD for score in scores)
+    scores = (judge.polarity_scores(caption)["compound"] for caption in captions)
+    return [(score >= VADER_THRESHOLD) - (score <= -VADER_THRESHOLD) for score in scores]
 
 
 def adjective_counts(captions: Sequence[str], adjectives: Collection[str]) -> Counter[str]:
@@ -37,10 +41,13 @@ def adjective_counts(captions: Sequence[str], adjectives: Collection[str]) -> Co
 
 
 def adjective_entropy(captions: Sequence[str], adjectives: Collection[str]) -> float:
+    return entropy(adjective_counts(captions, adjectives))
+
+
+def entropy(counts: Counter[str]) -> float:
     """Eq. 7 of the Senti-Attend paper, in bits."""
-    counts = adjective_counts(captions, adjectives)
     total = counts.total()
-    return sum(count / total * math.log2(total / count) for count in counts.values())
+    return math.fsum(count / total * math.log2(total / count) for count in counts.values())
 
 
 def grounded_adjectives(

@@ -34,6 +34,8 @@ class HeldOutBoxes(Settings):
 class HeldOut(Settings):
     flickr8k_test: Source
     coco_val: Source
+    flickr8k_train: Source | None = None
+    senticap_test: Source | None = None
     flickrstyle_dev: tuple[Source, ...]
     boxes: HeldOutBoxes | None = None
 

@@ -31,9 +31,13 @@ def _tagger() -> PerceptronTagger:
         return PerceptronTagger()
 
 
+def tags_of(words: Sequence[str]) -> list[str]:
+    return [tag for _, tag in _tagger().tag(list(words))]
+
+
 def find_noun_phrases(words: Sequence[str], nouns: Container[str]) -> list[NounPhrase]:
     """The phrases headed by one of `nouns`, in order."""
-    tags = [tag for _, tag in _tagger().tag(list(words))]
+    tags = tags_of(words)
     phrases: list[NounPhrase] = []
     for head, word in enumerate(words):
         if word in nouns and tags[head].startswith("NN") and _is_head(words, tags, head, nouns):

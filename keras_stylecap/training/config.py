@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
+from keras_stylecap.data.feature_cache import DEFAULT_ROOT
 from keras_stylecap.data.sentiment_augmentation import AugmentationSettings
 from keras_stylecap.data.source import Source, StyleName
 from keras_stylecap.decoding.search_settings import StyledSearch
@@ -17,6 +18,7 @@ from keras_stylecap.text.lexicon import Words
 class DataSettings(Settings):
     train: tuple[Source, ...] = Field(min_length=1)
     validation: tuple[Source, ...] = Field(min_length=1)
+    leave_out: tuple[Source, ...] = ()
     min_word_count: PositiveInt = 5
     max_words: PositiveInt = 20
     marker_ratio: float | None = Field(None, gt=1)
@@ -26,11 +28,12 @@ class DataSettings(Settings):
 
 class FitSettings(Settings):
     epochs: PositiveInt = 30
+    steps: PositiveInt | None = None
     batch_size: PositiveInt = 180
     learning_rate: PositiveFloat = 1e-3
     optimizer: Literal["adamw", "sgd"] = "adamw"
     momentum: Rate = 0.9
-    schedule: Literal["constant", "cosine", "steps"] = "constant"
+    schedule: Literal["constant", "cosine", "linear", "steps"] = "constant"
     step_epochs: PositiveInt = 4
     warmup_share: Rate = 0.03
     weight_decay: NonNegativeFloat = 0.0
@@ -38,11 +41,15 @@ class FitSettings(Settings):
     average_momentum: Rate | None = None
     seed: int = Field(0, ge=0, lt=2**31)
 
+    def epochs_of(self, steps_per_epoch: int) -> int:
+        """`steps`, where it is set, takes the place of `epochs`, and is rounded to whole ones."""
+        return max(round(self.steps / steps_per_epoch), 1) if self.steps else self.epochs
+
 
 class MachineSettings(Settings):
     """What may differ between the start of a run and its resumption."""
 
-    feature_cache: Path = Path("~/.cache/keras_stylecap/features")
+    feature_cache: Path = DEFAULT_ROOT
     memory_gb: NonNegativeFloat = 4.0
     jit_compile: bool | Literal["auto"] = "auto"
     precision: Literal["float32", "mixed_bfloat16", "mixed_float16"] = "float32"
@@ -81,6 +88,7 @@ class TrainingConfig(StyledSearch):
     regions: RegionSettings | None = None
     augmentation: AugmentationSettings | None = None
     model: dict[str, Any] = Field(default_factory=dict)  # Checked by the fit script's model.
+    choose_by: Literal["cider", "meteor"] = "cider"
     fit: FitSettings = FitSettings()
     machine: MachineSettings = MachineSettings()
 

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from keras_stylecap.data.attribute_captions import with_attributes
 from keras_stylecap.data.batches import Batches, Example
-from keras_stylecap.data.record import NEUTRAL, Record
+from keras_stylecap.data.record import NEUTRAL, Record, photo_id
 from keras_stylecap.data.sentiment_augmentation import augment
-from keras_stylecap.data.source import Source
+from keras_stylecap.data.source import Source, photo_ids
 from keras_stylecap.errors import DataError, UsageError
 from keras_stylecap.text.lexicon import Lexicon, StyleWords
 from keras_stylecap.text.markers import find_markers, natural_bias
@@ -31,6 +31,8 @@ class Corpus:
     def __init__(self, config: TrainingConfig, root: Path) -> None:
         self.config = config
         train, validation = (read_all(s, root) for s in (config.data.train, config.data.validation))
+        held_out = photo_ids(config.data.leave_out, root)
+        train = [record for record in train if photo_id(record.photo.name) not in held_out]
         settings = config.augmentation
         lexicon = Lexicon.load(settings.lexicon and root / settings.lexicon) if settings else None
         # Styles are checked before the photos, whose encoding can take hours.

@@ -6,6 +6,7 @@ from typing import Self
 from pydantic import Field, PositiveInt, model_validator
 
 from keras_stylecap.data.box_source import BoxSource
+from keras_stylecap.data.source import Source
 from keras_stylecap.detector.detector_settings import DetectorSettings
 from keras_stylecap.encoders.encoder_spec import EncoderSpec
 from keras_stylecap.models.model_settings import Rate
@@ -17,6 +18,7 @@ from keras_stylecap.training.config import FitSettings, MachineSettings
 class BoxDataSettings(Settings):
     train: tuple[BoxSource, ...] = Field(min_length=1)
     validation: tuple[BoxSource, ...] = Field(min_length=1)
+    leave_out: tuple[Source, ...] = ()
     table: Path | None = None
     moods: Words = ()
     max_boxes: PositiveInt = 50

@@ -11,6 +11,8 @@ from keras_stylecap.data.box_batches import BoxBatches, label_arrays
 from keras_stylecap.data.detector_inputs import Arrays, EncodedPhotos, detector_inputs
 from keras_stylecap.data.labelled_boxes import BoxedPhoto
 from keras_stylecap.data.mood_labels import with_moods
+from keras_stylecap.data.record import photo_id
+from keras_stylecap.data.source import photo_ids
 from keras_stylecap.detector.detector_config import DetectorConfig
 from keras_stylecap.detector.losses import UNKNOWN
 from keras_stylecap.encoders.phrase_encoder import encode_phrases
@@ -26,7 +28,11 @@ class DetectorCorpus:
     def __init__(self, config: DetectorTrainingConfig, root: Path) -> None:
         self.config, data, machine = config, config.data, config.machine
         table = AttributeTable.load(data.table and root / data.table)
-        sets = [source.read(root, table) for source in data.train]
+        held_out = photo_ids(data.leave_out, root)
+        sets = [
+            [x for x in source.read(root, table) if photo_id(x.photo.name) not in held_out]
+            for source in data.train
+        ]
         validation = [record for source in data.validation for record in source.read(root, table)]
         boxes = [box for records in sets for record in records for box in record.boxes]
         classes = sorted({box.label for box in boxes if box.label})

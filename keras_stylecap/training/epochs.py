@@ -43,7 +43,7 @@ def fit_epochs(
         if not replicas.agree_on(json.dumps(shared)):
             raise UsageError("The workers differ in their config or their data. Give all the same.")
         done = int(replicas.from_chief(np.asarray(run.progress.epochs_done)))
-        epochs = range(done, run.config.fit.epochs)
+        epochs = range(done, run.config.fit.epochs_of(steps))
         if not epochs:
             return
         left = len(epochs) * steps

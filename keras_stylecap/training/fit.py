@@ -12,7 +12,7 @@ from keras_stylecap.training.attribute_prior import attribute_prior_table, check
 from keras_stylecap.training.config import TrainingConfig
 from keras_stylecap.training.epochs import fit_epochs
 from keras_stylecap.training.replicas import Replicas
-from keras_stylecap.training.run import CaptionEpochEnd, Run
+from keras_stylecap.training.run import TITLES, CaptionEpochEnd, Run
 
 
 def fit(
@@ -45,4 +45,5 @@ def fit(
     fit_epochs(run, model, partial(CaptionEpochEnd, run, model), replicas, profile)
     if not replicas.is_chief:
         return "Done. The chief has the model."
-    return f"Best validation CIDEr {run.progress.best_score:.1f}: {run.folder / 'best'}"
+    metric = TITLES[config.choose_by]
+    return f"Best validation {metric} {run.progress.best_score:.1f}: {run.folder / 'best'}"

@@ -6,9 +6,10 @@ from keras_stylecap.training.config import FitSettings
 
 
 def build_optimizer(fit: FitSettings, steps_per_epoch: int) -> keras.optimizers.Optimizer:
-    rate = fit.learning_rate
-    if fit.schedule == "cosine":
-        steps = fit.epochs * steps_per_epoch
+    rate, steps = fit.learning_rate, fit.epochs_of(steps_per_epoch) * steps_per_epoch
+    if fit.schedule == "linear":
+        rate = keras.optimizers.schedules.PolynomialDecay(rate, steps, end_learning_rate=0.0)
+    elif fit.schedule == "cosine":
         warmup = int(fit.warmup_share * steps)
         rate = keras.optimizers.schedules.CosineDecay(
             0.0, steps - warmup, alpha=0.02, warmup_target=rate, warmup_steps=warmup

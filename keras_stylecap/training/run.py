@@ -3,7 +3,7 @@
 import hashlib
 import json
 import math
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -14,6 +14,8 @@ from PIL import Image
 from keras_stylecap.data.photos import load_photo
 from keras_stylecap.errors import DataError, PhotoError
 from keras_stylecap.files import write_whole
+from keras_stylecap.metrics.accuracy import cider
+from keras_stylecap.metrics.java_scorers import find_java, meteor_scorer
 from keras_stylecap.models.caption_model import CaptionModel
 from keras_stylecap.preset import Preset
 from keras_stylecap.preset_config import PresetConfig
@@ -26,6 +28,7 @@ from keras_stylecap.training.validation import Validator
 
 SAMPLE_PHOTOS = 8
 DIVERSITY_PHOTOS = 50
+TITLES = {"cider": "CIDEr", "meteor": "METEOR"}
 
 
 class Run:
@@ -35,6 +38,8 @@ class Run:
         self.config = config
         self.folder = folder
         self.checkpoint, progress = open_run(folder, config)
+        if config.choose_by == "meteor":
+            find_java("METEOR")  # Now, and not after the first epoch.
         self.corpus = Corpus(config, data)
         captions = [(record.style, record.text) for record in self.corpus.written]
         digest = hashlib.sha256(json.dumps([captions, self.corpus.vocabulary.words]).encode())
@@ -59,7 +64,7 @@ class Run:
 class CaptionEpochEnd(EpochEnd):
     def __init__(self, run: Run, model: CaptionModel[Any]) -> None:
         super().__init__(run, model)
-        self.corpus = run.corpus
+        self.corpus, self.choose_by = run.corpus, run.config.choose_by
         config, corpus = run.config, run.corpus
         preset_config = PresetConfig(
             model_class=type(model).__name__,
@@ -75,22 +80,26 @@ class CaptionEpochEnd(EpochEnd):
         self.validator = Validator(self.preset, corpus.entries, corpus.photo_inputs)
 
     def validate(self, epoch: int, logs: dict[str, float]) -> float:
-        scores = self.validator.cider(self.corpus.validation)
-        logs["val_cider"] = fmean(scores.values())
-        if len(scores) > 1:
-            logs.update({f"val_cider_{style}": value for style, value in scores.items()})
+        with ExitStack() as stack:
+            more = [stack.enter_context(meteor_scorer())] if self.choose_by == "meteor" else []
+            found = self.validator.scores(self.corpus.validation, [cider, *more])
+        for name, scores in found.items():
+            logs[f"val_{name}"] = fmean(scores.values())
+            if len(scores) > 1:
+                logs.update({f"val_{name}_{style}": value for style, value in scores.items()})
         photos = list(dict.fromkeys(record.photo for record in self.corpus.validation))
         if self.plain.latent_dim:
             logs["val_distinct"] = self.validator.distinct_draws(photos[:DIVERSITY_PHOTOS])
         self._show_samples(photos[:SAMPLE_PHOTOS], epoch)
-        return logs["val_cider"]
+        return logs[f"val_{self.choose_by}"]
 
     def save_best(self, folder: Path, epoch: int, logs: dict[str, float]) -> None:
         corpus = self.corpus
         card = (
             f"# {self.plain.title}\n\nStyles: {', '.join(corpus.styles)}. Trained on "
             f"{len(corpus.written):,} given and {len(corpus.augmented):,} model-labelled captions. "
-            f"Validation CIDEr: {logs['val_cider']:.1f}, after epoch {epoch + 1}.\n\n"
+            f"Validation {TITLES[self.choose_by]}: {logs[f'val_{self.choose_by}']:.1f}, "
+            f"after epoch {epoch + 1}.\n\n"
             f"## Settings\n\n{self.settings}"
         )
         self.preset.save(folder, card)

@@ -10,7 +10,7 @@ import numpy as np
 from keras_stylecap.data.batches import PhotoInputs
 from keras_stylecap.data.record import Record
 from keras_stylecap.decoding.selection import Words
-from keras_stylecap.metrics.accuracy import accuracy
+from keras_stylecap.metrics.accuracy import Scorer
 from keras_stylecap.metrics.diversity import distinct_share
 from keras_stylecap.preset import Preset
 from keras_stylecap.text.ban_list import BanList
@@ -57,13 +57,17 @@ class Validator:
         drawn = [[detokenize(words) for words, _ in pool] for pool in pools]
         return distinct_share(drawn, self.preset.config.search_for(style).draws)
 
-    def cider(self, records: Sequence[Record]) -> dict[str, float]:
-        """The CIDEr of each style that `records` has references for, at the prior's mean."""
-        scores = {}
+    def scores(
+        self, records: Sequence[Record], scorers: Sequence[Scorer]
+    ) -> dict[str, dict[str, float]]:
+        """By metric, for each style that `records` has references for, at the prior's mean."""
+        scores: dict[str, dict[str, float]] = defaultdict(dict)
         for style in dict.fromkeys(record.style for record in records):
             references = references_by_photo([r for r in records if r.style == style])
             captions = self.captions(list(references), style, diversity=0)
-            scores[style] = accuracy(captions, list(references.values()))["cider"]
+            for scorer in scorers:
+                for name, score in scorer(captions, list(references.values())).items():
+                    scores[name][style] = score.corpus
         return scores
 
 

@@ -4,6 +4,12 @@ flickr8k_test:
   captions: flickr8k/Flickr8k.token.txt
   photos: flickr8k/images
   only: flickr8k/Flickr_8k.testImages.txt
+flickr8k_train:  # For novelty and consensus.
+  format: flickr8k
+  captions: flickr8k/Flickr8k.token.txt
+  photos: flickr8k/images
+  only: flickr8k/Flickr_8k.trainImages.txt
+senticap_test: {format: senticap, captions: senticap/senticap_dataset.json, split: test}
 coco_val:
   format: coco
   captions: coco/captions_val.json

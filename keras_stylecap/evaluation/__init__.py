@@ -1,0 +1,1 @@
+"""Scoring any captioner's results against references."""

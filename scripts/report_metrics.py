@@ -1,0 +1,110 @@
+"""Scores the shipped presets with `evaluate`, and checks it against pycocoevalcap's pipeline."""
+
+import json
+import tempfile
+from collections.abc import Mapping, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import typer
+
+from keras_stylecap.cli.console import import_tensorflow_quietly, reporting_errors
+from keras_stylecap.cli.script_options import ConfigFile, DataFolder, Keep, OnlyTables, Pages
+from keras_stylecap.data.record import NEUTRAL
+from keras_stylecap.errors import DataError, UsageError
+from keras_stylecap.evaluation.evaluate import evaluate
+from keras_stylecap.preset_config import find_preset
+from keras_stylecap.reports.java_pipeline import one_held_out, tokenizers_table
+from keras_stylecap.reports.markdown import publish, table
+
+POLARITIES = ("positive", "negative")
+ACCURACY = ("bleu_1", "bleu_2", "bleu_3", "bleu_4", "meteor", "rouge_l", "cider")
+STYLE = ("sen", "adjective_entropy", "judged_positive", "judged_neutral", "judged_negative")
+DIVERSITY = """cider oracle_cider consensus_cider oracle_bleu_4 distinct novel consensus_top5_div_1
+    consensus_top5_div_2 consensus_top5_mbleu_4""".split()
+CAPTIONS, DIVERSITY_PHOTOS = 20, 200
+
+
+def scores_table(corner: str, keys: Sequence[str], rows: Mapping[str, Mapping[str, Any]]) -> str:
+    cells = (
+        [name, *(f"{x[k]:.{2 if 'div' in k else 1}f}" for k in keys)] for name, x in rows.items()
+    )
+    return table([corner, *(f"`{key}`" for key in keys)], cells)
+
+
+@reporting_errors()
+def main(
+    config_file: ConfigFile,
+    data: DataFolder = Path(),
+    update: Pages = None,
+    only: OnlyTables = None,
+    keep: Keep = None,
+) -> None:
+    """Prints the tables of docs/results.md on the papers' metrics."""
+    import_tensorflow_quietly()
+    from keras_stylecap.reports.trial import HeldOut, Trial
+    from keras_stylecap.writer import best_texts
+
+    held_out, scratch = HeldOut.from_yaml(config_file), tempfile.TemporaryDirectory()
+    test, train, senticap = held_out.flickr8k_test, held_out.flickr8k_train, held_out.senticap_test
+    if not (train and train.only and senticap):
+        raise UsageError(f"{config_file} needs `flickr8k_train` and `senticap_test`.")
+    training = {"training": data / train.captions, "training_only": data / train.only}
+
+    @cache
+    def trial(model: str = "senti_attend") -> Trial:
+        return Trial(find_preset(model), test, data, keep or Path(scratch.name))
+
+    def scored(model: str, style: str, n: int, count: int | None, **options: Any) -> dict[str, Any]:
+        own, results, listing = (
+            trial(model),
+            Path(scratch.name, "results.json"),
+            Path(scratch.name, "only.txt"),
+        )
+        names, penalty = (
+            [x.name for x in own.photos[:count]],
+            own.config.search_for(style).overlap_penalty,
+        )
+        rows = [
+            {"image_id": name, "caption": list(best_texts(pool, n, penalty)), "style": style}
+            for name, pool in zip(names, own.candidates(style, n, count), strict=True)
+        ]
+        results.write_text(json.dumps(rows))
+        listing.write_text("\n".join(names))
+        scores = evaluate(results, data / test.captions, only=listing, **options)
+        if scores["failed"]:
+            raise DataError(str(scores["failed"]))
+        return scores
+
+    def accuracy() -> str:
+        scores = scored("senti_attend", NEUTRAL, 1, None, metrics="meteor")
+        return scores_table("Flickr8k test", ACCURACY, {"`senti_attend`": scores})
+
+    def style() -> str:
+        rows = {
+            x: scored("senti_attend", x, 1, None, metrics=["style", "judges"]) for x in POLARITIES
+        }
+        return scores_table("`senti_attend`", STYLE, rows)
+
+    def diversity() -> str:
+        options = training | {"photos": data / train.photos}
+        scores = scored("style_seqcvae", NEUTRAL, CAPTIONS, DIVERSITY_PHOTOS, **options)
+        return scores_table(f"`-n {CAPTIONS}`", DIVERSITY, {"`style_seqcvae`": scores})
+
+    def tokenizers() -> str:
+        ours = {"Flickr8k test, `senti_attend`": (trial().captions(NEUTRAL), trial().references)}
+        theirs = {f"SentiCap test, {x}": one_held_out(senticap.read(data), x) for x in POLARITIES}
+        return tokenizers_table({**ours, **theirs})
+
+    with scratch:
+        publish(
+            {x.__name__: x for x in (accuracy, style, diversity, tokenizers)},
+            only,
+            update,
+            "metrics ",
+        )
+
+
+if __name__ == "__main__":
+    typer.run(main)
