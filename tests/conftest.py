@@ -32,7 +32,7 @@ def nltk_data():
         nltk.corpus.wordnet.morphy("dogs")
     except LookupError:
         pytest.skip(
-            "needs NLTK's averaged_perceptron_tagger_eng, vader_lexicon, opinion_lexicon and wordnet"
+            "needs NLTK's averaged_perceptron_tagger_eng, vader_lexicon, opinion_lexicon, wordnet"
         )
 
 
