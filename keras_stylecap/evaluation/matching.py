@@ -91,10 +91,10 @@ def _identified(
 ) -> list[tuple[Id, Result]]:
     """A result names its photo by the references' id or, failing that, by a file's name."""
     ids, names = {str(image_id): image_id for image_id in photos}, defaultdict(set)
-    for image_id, photo in photos.items():
-        aliases = {photo.name, str(photo_id(photo.name))}
+    for image_id, path in photos.items():
+        aliases = {path.name, str(photo_id(path.name))}
         # Among numbered photos, "5" is an id, and not the file 5.jpg.
-        aliases |= set() if isinstance(image_id, int) and photo.stem.isdigit() else {photo.stem}
+        aliases |= set() if isinstance(image_id, int) and path.stem.isdigit() else {path.stem}
         for alias in aliases:
             names[alias].add(image_id)
 

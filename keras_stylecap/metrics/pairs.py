@@ -83,8 +83,9 @@ def noun_match(pairs: Pairs, captions: Sequence[str], references: TextsByPhoto) 
     scores = []
     for caption, texts in zip(captions, references, strict=True):
         words = tokenize(caption)
-        nouns = (w for w, tag in zip(words, tags_of(words), strict=True) if tag.startswith("NN"))
-        ours = set(map(_senses, nouns))
+        nouns = {w for w, tag in zip(words, tags_of(words), strict=True) if tag.startswith("NN")}
+        # The tagger takes "cute" in "a cute dog" for a noun.
+        ours = set(map(_senses, nouns.difference(pairs.adjectives_in(caption))))
         if theirs := {_senses(noun) for text in texts for _, noun in pairs.pairs_in(text)}:
             precision = _share_matched(ours, theirs)
             recall = _share_matched(theirs, ours)

@@ -15,6 +15,7 @@ data:
       only: flickr8k/Flickr_8k.devImages.txt
   marker_ratio: 10
 
+encoder: {name: timm/resnet50.a1_in1k}
 grid_size: 3
 
 model:
