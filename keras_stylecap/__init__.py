@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from keras_stylecap.evaluation.evaluate import evaluate
     from keras_stylecap.explanation import Explanation
     from keras_stylecap.export.client import Client
+    from keras_stylecap.finetuning.finetune import finetune
 # `keras.saving.load_model` knows a class only once it is imported, which is cheap after Keras.
 if TYPE_CHECKING or "keras" in sys.modules:
     from keras_stylecap.models.senti_attend import SentiAttend
@@ -38,6 +39,7 @@ __all__ = [
     "StylecapError",
     "UsageError",
     "evaluate",
+    "finetune",
     "read_bottom_up",
 ]
 
@@ -53,6 +55,7 @@ _MODULES = {
     "SentiAttend": "models.senti_attend",
     "StyleSeqCVAE": "models.style_seqcvae",
     "evaluate": "evaluation.evaluate",
+    "finetune": "finetuning.finetune",
     "read_bottom_up": "data.bottom_up",
 }
 

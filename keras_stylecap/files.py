@@ -13,7 +13,8 @@ from keras_stylecap.errors import DataError
 def replacing(path: Path) -> Iterator[Path]:
     """Yields a scratch path with the same suffixes, and moves it onto `path` on success."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".{uuid.uuid4().hex}.{path.name}")
+    # The end of the name alone, or one near the longest allowed would have no scratch.
+    scratch = path.with_name(f".{uuid.uuid4().hex}.{path.name[-40:]}")
     try:
         yield scratch
         os.replace(scratch, path)

@@ -16,6 +16,7 @@ from keras_stylecap.preset_config import (
     CONFIG_FILE,
     FORMAT_VERSION,
     VOCABULARY_FILE,
+    WEIGHTS_FILE,
     PresetConfig,
     read_vocabulary,
 )
@@ -26,7 +27,6 @@ from keras_stylecap.text.vocabulary import Vocabulary
 if TYPE_CHECKING:
     from keras_stylecap.detector.region_finder import RegionFinder
 
-WEIGHTS_FILE = "weights.safetensors"
 CARD_FILE = "README.md"
 MODEL_CLASSES: dict[str, type[CaptionModel[Any]]] = {
     "SentiAttend": SentiAttend,

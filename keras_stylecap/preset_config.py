@@ -20,6 +20,7 @@ from keras_stylecap.text.vocabulary import Vocabulary
 FORMAT_VERSION = 3  # Earlier versions lack only keys that have defaults.
 CONFIG_FILE = "config.json"
 VOCABULARY_FILE = "vocabulary.txt"
+WEIGHTS_FILE = "weights.safetensors"
 SHIPPED = Path(__file__).with_name("presets")
 
 
@@ -58,6 +59,11 @@ class PresetConfig(StyledSearch):
     @property
     def has_latent(self) -> bool:
         return self.model_class == "StyleSeqCVAE"
+
+    @property
+    def tells_styles_apart(self) -> bool:
+        prior = self.model.get("prior", "sentiment")
+        return self.model.get("variant") != "attend" and prior == "sentiment"
 
     @property
     def has_detector(self) -> bool:

@@ -21,9 +21,8 @@ from keras_stylecap.reports.markdown import publish, table
 POLARITIES = ("positive", "negative")
 ACCURACY = ("bleu_1", "bleu_2", "bleu_3", "bleu_4", "meteor", "rouge_l", "cider")
 STYLE = ("sen", "adjective_entropy", "judged_positive", "judged_neutral", "judged_negative")
-DIVERSITY = """cider oracle_cider consensus_cider oracle_bleu_4 distinct novel consensus_top5_div_1
-    consensus_top5_div_2 consensus_top5_mbleu_4""".split()
-CAPTIONS, DIVERSITY_PHOTOS = 20, 200
+DIVERSITY = "cider oracle_cider oracle_bleu_4 novel top5_div_1 top5_div_2 top5_mbleu_4".split()
+CAPTIONS, DIVERSITY_PHOTOS = 20, 100
 
 
 def scores_table(corner: str, keys: Sequence[str], rows: Mapping[str, Mapping[str, Any]]) -> str:
@@ -88,8 +87,7 @@ def main(
         return scores_table("`senti_attend`", STYLE, rows)
 
     def diversity() -> str:
-        options = training | {"photos": data / train.photos}
-        scores = scored("style_seqcvae", NEUTRAL, CAPTIONS, DIVERSITY_PHOTOS, **options)
+        scores = scored("style_seqcvae", NEUTRAL, CAPTIONS, DIVERSITY_PHOTOS, **training)
         return scores_table(f"`-n {CAPTIONS}`", DIVERSITY, {"`style_seqcvae`": scores})
 
     def tokenizers() -> str:

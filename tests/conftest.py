@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 from importlib.util import find_spec
@@ -8,6 +9,8 @@ import pytest
 from hypothesis import settings
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+# Tracing makes millions of objects that live long, and each collection walks them all.
+gc.set_threshold(100_000, 50, 100)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

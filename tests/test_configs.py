@@ -1,4 +1,4 @@
-"""Every config in scripts/configs builds its model, at its full size, and takes a step."""
+"""Every config in scripts/configs builds its model and takes a step."""
 
 import json
 from functools import partial
@@ -30,7 +30,7 @@ def assert_a_step_moves(model, config, batch):
         model, partial(build_optimizer, fit, 10), tf.distribute.get_strategy(), config.machine
     )
     batch = tf.nest.map_structure(tf.constant, batch | {WEIGHT: 1.0})
-    assert np.isfinite(model.loss_from(tf.function(trainer.train_step, autograph=False)(batch)))
+    assert np.isfinite(model.loss_from(trainer.train_step(batch)))
     before, after = (x.trainable_weights[-1].numpy() for x in (model, trainer.mirror))
     assert np.isfinite(after).all()
     assert (before != after).any()
@@ -50,7 +50,10 @@ def test_a_captioners_config(name):
 def test_a_detectors_config(name):
     config = DetectorTrainingConfig.from_yaml(CONFIGS / f"{name}.yaml")
     rng = np.random.default_rng(0)
-    model = AttributeDetector(2, 1, **config.model.changed(sampled_regions=4).model_dump())
+    settings = config.model.changed(sampled_regions=4)
+    if settings.resnet:  # The deep ones are large downloads, and take minutes to trace.
+        settings = settings.changed(resnet=settings.resnet.changed(name="timm/resnet18.a1_in1k"))
+    model = AttributeDetector(2, 1, **settings.model_dump())
     batch = {"boxes": [[[0.1, 0.1, 0.8, 0.9]]], "classes": [[1]], "attributes": [[[1.0]]]}
     batch = {
         key: np.array(x, "int32" if key == "classes" else "float32") for key, x in batch.items()
@@ -59,6 +62,7 @@ def test_a_detectors_config(name):
         batch |= {"image": rng.integers(256, size=(1, 64, 64, 3), dtype="uint8")}
     else:
         batch |= {"grid": rng.standard_normal((1, 14, 14, 768), "float32")}
+        batch |= {"pooled": batch["grid"].mean((1, 2))}
     assert_a_step_moves(model, config, batch)
 
 

@@ -6,8 +6,8 @@ import zipfile
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
-LAYERS = """cli captioner detection explanation export request reports evaluation training
-    viewer
+LAYERS = """cli web_page captioner detection explanation export request reports evaluation
+    finetuning training viewer
     grounded_writer writer seeded_draws preset preset_config metrics data drawing detector encoders
     decoding models text caption settings files tensor errors""".split()
 

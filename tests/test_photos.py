@@ -6,7 +6,7 @@ import pytest
 from PIL import Image
 
 from keras_stylecap import PhotoError
-from keras_stylecap.data.photos import load_photo, photos_in
+from keras_stylecap.data.photos import load_photo
 
 PIXELS = np.kron([[20, 90, 160], [230, 50, 130]], np.ones((32, 32))).astype("uint8")
 GREY = Image.fromarray(PIXELS)
@@ -67,10 +67,3 @@ def test_too_many_pixels_are_refused_from_the_header(side):
     header[18:26] = 2 * side.to_bytes(4, "little")
     with pytest.raises(PhotoError, match="120,000,000 pixels"):
         load_photo(bytes(header))
-
-
-def test_a_folder_lists_its_photos_only(tmp_path):
-    for name in ("b.JPG", "a.png", "._a.png", ".DS_Store", "notes.txt"):
-        (tmp_path / name).touch()
-    (tmp_path / "folder.jpg").mkdir()
-    assert photos_in(str(tmp_path)) == [str(tmp_path / "a.png"), str(tmp_path / "b.JPG")]

@@ -97,13 +97,13 @@ def test_a_tiny_style_seqcvae_overfits_and_logs_its_latent(project):
 def test_a_resumed_run_equals_an_unbroken_one_and_keeps_the_best_model(project, monkeypatch):
     scores = iter([50, 40, 30, 50, KeyboardInterrupt, 40, 30])
 
-    def cider(self, records):
+    def scripted(self, records, scorers):
         score = next(scores)
         if score is KeyboardInterrupt:
             raise score
-        return {"neutral": score}
+        return {"cider": {"neutral": score}}
 
-    monkeypatch.setattr(Validator, "cider", cider)
+    monkeypatch.setattr(Validator, "scores", scripted)
     monkeypatch.setattr(Validator, "captions", lambda self, photos, style: ["x"] * len(photos))
     assert train(project, "unbroken").exit_code == 0
     assert train(project).exit_code == 130

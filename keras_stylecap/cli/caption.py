@@ -9,7 +9,9 @@ import typer
 
 from keras_stylecap.cli import printers
 from keras_stylecap.cli.console import import_tensorflow_quietly, reporting_errors
-from keras_stylecap.cli.each_photo import print_each
+from keras_stylecap.cli.each_photo import Recursive, listed, print_each
+from keras_stylecap.cli.sidecar_writer import with_sidecar, without_sidecars
+from keras_stylecap.data.folders import Sidecars
 from keras_stylecap.decoding.search_settings import MAX_CAPTIONS, Grounding, Method
 from keras_stylecap.errors import UsageError
 from keras_stylecap.export.client import Client
@@ -92,6 +94,14 @@ def caption(
         str | None, _server_option("http://HOST:8501 for REST, or grpc://HOST:8500 for gRPC.")
     ] = None,
     timeout: Annotated[float, _server_option("Seconds to wait for each answer.")] = 30,
+    recursive: Recursive = False,
+    sidecar: Annotated[
+        str | None,
+        typer.Option(
+            metavar=".txt", help="Write the captions beside each photo that has no such file yet."
+        ),
+    ] = None,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace sidecars.")] = False,
 ) -> None:
     """Caption photos. Exit status: 0 all done, 1 some input failed, 2 wrong usage."""
     options: dict[str, Any] = {
@@ -112,10 +122,21 @@ def caption(
         "at_least": at_least,
         "grounding": grounding,
     }
-    if server is not None:
+    if overwrite and sidecar is None:
+        raise UsageError("--overwrite goes with --sidecar.")
+    sidecars = None if sidecar is None else Sidecars(sidecar)
+    if server is None:
+        generate = _local(model, ban_list, options)
+    else:
         generate = _remote(server, model, timeout, options | {"ban_list": ban_list})
-        print_each(inputs, generate, PRINTERS[output])
-        return
+    photos = listed(inputs, recursive)
+    if sidecars:
+        photos = photos if overwrite else without_sidecars(photos, sidecars)
+        generate = partial(with_sidecar, generate, sidecars)
+    print_each(photos, generate, PRINTERS[output])
+
+
+def _local(model: str, ban_list: Path | None, options: dict[str, Any]) -> Callable[[str], Any]:
     folder = find_preset(model)
     config = PresetConfig.load(folder)
     # Wrong usage fails here, before the slow import.
@@ -124,8 +145,7 @@ def caption(
     import_tensorflow_quietly()
     from keras_stylecap.captioner import Captioner
 
-    captioner = Captioner.from_preset(model, ban_list=ban_list)
-    print_each(inputs, partial(captioner.generate, **options), PRINTERS[output])
+    return partial(Captioner.from_preset(model, ban_list=ban_list).generate, **options)
 
 
 def _remote(url: str, model: str, timeout: float, options: dict[str, Any]) -> Callable[[str], Any]:

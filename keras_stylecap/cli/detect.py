@@ -7,7 +7,7 @@ import typer
 
 from keras_stylecap.cli import printers
 from keras_stylecap.cli.console import import_tensorflow_quietly, reporting_errors
-from keras_stylecap.cli.each_photo import print_each
+from keras_stylecap.cli.each_photo import Recursive, listed, print_each
 from keras_stylecap.detector.detector_config import DetectorConfig
 from keras_stylecap.preset_config import find_detector
 
@@ -28,6 +28,7 @@ def detect(
     attribute_threshold: Annotated[
         float | None, typer.Option(help="It has an attribute above this. Shipped: 0.3.")
     ] = None,
+    recursive: Recursive = False,
 ) -> None:
     """Find objects and their attributes. Exit status: 0 all done, 1 some failed, 2 wrong usage."""
     thresholds = {"score_threshold": score_threshold, "attribute_threshold": attribute_threshold}
@@ -38,4 +39,5 @@ def detect(
 
     detector = Detector.from_preset(model, **thresholds)
     as_text = partial(printers.print_objects, threshold=settings.score_threshold)
-    print_each(inputs, detector.detect, as_text if output == "text" else printers.print_regions)
+    printer = as_text if output == "text" else printers.print_regions
+    print_each(listed(inputs, recursive), detector.detect, printer)

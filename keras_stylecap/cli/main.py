@@ -3,10 +3,12 @@
 import typer
 
 from keras_stylecap.cli.caption import caption
+from keras_stylecap.cli.demo import demo
 from keras_stylecap.cli.detect import detect
 from keras_stylecap.cli.evaluate import evaluate
 from keras_stylecap.cli.explain import explain
 from keras_stylecap.cli.export import export
+from keras_stylecap.cli.finetune import finetune
 
 app = typer.Typer(
     add_completion=False,
@@ -14,7 +16,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (caption, detect, explain, evaluate, export):
+for command in (caption, detect, explain, demo, finetune, evaluate, export):
     app.command()(command)
 
 

@@ -3,7 +3,6 @@
 import io
 import os
 import warnings
-from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
@@ -18,7 +17,6 @@ Photo = str | os.PathLike[str] | bytes | Image.Image | np.ndarray
 MAX_PIXELS = 120_000_000
 # Left out on purpose: formats such as EPS, for which Pillow runs another program.
 FORMATS = ("JPEG", "PNG", "WEBP", "HEIF", "AVIF", "TIFF", "BMP", "GIF")
-SUFFIXES = frozenset(".jpg .jpeg .jfif .png .webp .heic .heif .avif .tif .tiff .bmp .gif".split())
 
 
 def load_photo(photo: Photo, name: str = "the photo") -> Image.Image:
@@ -44,18 +42,6 @@ def load_photo(photo: Photo, name: str = "the photo") -> Image.Image:
     except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
         cause = getattr(error, "strerror", None) or str(error).strip()
         raise PhotoError(f"Cannot read {name}: {cause}.") from error
-
-
-def photos_in(folder: str) -> list[str]:
-    """The photos directly in a folder, sorted by name. Hidden files are passed over."""
-    try:
-        names = sorted(entry.name for entry in os.scandir(folder) if not entry.is_dir())
-    except OSError as error:
-        raise PhotoError(f"Cannot read {folder}: {error.strerror}.") from error
-    names = [n for n in names if Path(n).suffix.lower() in SUFFIXES and not n.startswith(".")]
-    if not names:
-        raise PhotoError(f"No photos directly in the folder {folder}.")
-    return [os.path.join(folder, name) for name in names]
 
 
 def _from_array(array: np.ndarray) -> Image.Image:

@@ -7,6 +7,7 @@ from pydantic import Field, model_validator
 from keras_stylecap.settings import Settings
 
 MAX_CAPTIONS = 100
+MAX_WORDS = 64
 
 Method = Literal["beam", "greedy", "sample"]
 Grounding = Literal["none", "weak", "individual", "several"]
@@ -43,7 +44,7 @@ class SearchSettings(Settings):
     length_penalty: float = Field(0.7, ge=0, le=3)
     temperature: float = Field(0.7, ge=0.01, le=10)
     top_p: float = Field(0.9, gt=0, le=1)
-    max_words: int = Field(20, ge=1, le=64)
+    max_words: int = Field(20, ge=1, le=MAX_WORDS)
     guidance: float = Field(0.0, ge=0, le=3)
     repetition_penalty: float = Field(0.0, ge=0, le=100)
     enforce_style: bool = True

@@ -7,20 +7,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from keras_stylecap.data.batches import PhotoInputs
 from keras_stylecap.data.box_source import BoxSource
-from keras_stylecap.data.feature_cache import FeatureCache
-from keras_stylecap.data.region_cache import RegionInputs, detected_entries
 from keras_stylecap.data.source import Source
-from keras_stylecap.encoders.image_encoder import ImageEncoder
 from keras_stylecap.errors import DataError
 from keras_stylecap.files import read_text, write_whole
 from keras_stylecap.metrics.accuracy import accuracy
-from keras_stylecap.preset import WEIGHTS_FILE, Preset
+from keras_stylecap.preset import Preset
+from keras_stylecap.preset_config import WEIGHTS_FILE
 from keras_stylecap.settings import Settings
 from keras_stylecap.text.ban_list import DEFAULT_BAN_LIST
 from keras_stylecap.text.lexicon import Words
-from keras_stylecap.training.config import MachineSettings
 from keras_stylecap.training.validation import Validator, references_by_photo
 from keras_stylecap.writer import best_texts
 
@@ -54,23 +50,10 @@ class Trial:
         by_photo = references_by_photo(source.read(root))
         self.photos, self.references = list(by_photo), list(by_photo.values())
         self.styles = preset.config.styles
-        cache, regions = MachineSettings().feature_cache.expanduser(), preset.config.regions
-        preset.config.check_reads_photos()
-        if preset.finder:
-            entries = detected_entries(preset.finder, by_photo, cache)
-        else:
-            assert preset.config.encoder
-            encoder = ImageEncoder(preset.config.encoder, jit_compile=True)
-            entries = FeatureCache(cache, encoder).fill(by_photo)
+        self.validator = Validator.of(preset, by_photo)
+        entries = self.validator.entries
         if len(entries) < len(by_photo):
             raise DataError(f"Scores on {source.captions} need all of its photos.")
-        first = next(iter(entries.values()))
-        inputs = (
-            RegionInputs(first, regions.count, memory_gb=1)
-            if regions
-            else PhotoInputs(first, preset.config.grid_size, memory_gb=1)
-        )
-        self.validator = Validator(preset, entries, inputs)
         self._identity = hashlib.sha256((folder / WEIGHTS_FILE).read_bytes())
         if preset.finder:
             self._identity.update(preset.finder.fingerprint.encode())

@@ -1,15 +1,19 @@
 """Captions the validation photos with the model in training."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from keras_stylecap.data.batches import PhotoInputs
+from keras_stylecap.data.feature_cache import DEFAULT_ROOT, FeatureCache
 from keras_stylecap.data.record import Record
+from keras_stylecap.data.region_cache import RegionInputs, detected_entries
 from keras_stylecap.decoding.selection import Words
+from keras_stylecap.encoders.image_encoder import ImageEncoder
+from keras_stylecap.errors import DataError
 from keras_stylecap.metrics.accuracy import Scorer
 from keras_stylecap.metrics.diversity import distinct_share
 from keras_stylecap.preset import Preset
@@ -18,6 +22,7 @@ from keras_stylecap.text.tokens import detokenize
 from keras_stylecap.writer import Writer, best_texts
 
 BATCH_SIZE = 25
+MEMORY_GB = 1
 
 
 class Validator:
@@ -28,6 +33,24 @@ class Validator:
         self.entries = entries
         self.photo_inputs = inputs
         self.writer = Writer(preset, BanList.load())
+
+    @classmethod
+    def of(cls, preset: Preset, photos: Iterable[Path]) -> Self:
+        """Fills the default cache. `entries` has each photo that could be read."""
+        config, cache = preset.config, DEFAULT_ROOT.expanduser()
+        config.check_reads_photos()
+        if preset.finder:
+            entries = detected_entries(preset.finder, photos, cache)
+        else:
+            assert config.encoder
+            encoder = ImageEncoder(config.encoder, jit_compile=True)
+            entries = FeatureCache(cache, encoder).fill(photos)
+        if not entries:
+            raise DataError("No photo can be read.")
+        first = next(iter(entries.values()))
+        if config.regions:
+            return cls(preset, entries, RegionInputs(first, config.regions.count, MEMORY_GB))
+        return cls(preset, entries, PhotoInputs(first, config.grid_size, MEMORY_GB))
 
     def captions(self, photos: Sequence[Path], style: str, **changes: Any) -> list[str]:
         """The best caption of each photo, with `changes` to the style's search settings."""

@@ -14,6 +14,8 @@ data:
       photos: flickr8k/images
       only: flickr8k/Flickr_8k.devImages.txt
   marker_ratio: 10
+  min_word_count: 8
+  style_shares: {neutral: 0.2}
 
 encoder: {name: timm/resnet50.a1_in1k}
 grid_size: 3

@@ -4,7 +4,7 @@ flickr8k_test:
   captions: flickr8k/Flickr8k.token.txt
   photos: flickr8k/images
   only: flickr8k/Flickr_8k.testImages.txt
-flickr8k_train:  # For novelty and consensus.
+flickr8k_train:  # For novelty and fine-tuning.
   format: flickr8k
   captions: flickr8k/Flickr8k.token.txt
   photos: flickr8k/images

@@ -1,0 +1,1 @@
+"""Teaching a trained model more captions, words and styles."""

@@ -1,0 +1,133 @@
+"""The page of `stylecap demo`. Whatever a user typed is shown in text boxes, never as markup."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import gradio as gr
+from PIL import Image
+
+from keras_stylecap.captioner import Captioner
+from keras_stylecap.data.folders import SUFFIXES
+from keras_stylecap.data.photos import load_photo
+from keras_stylecap.drawing import scaled
+from keras_stylecap.errors import StylecapError, UsageError
+
+MOST_CAPTIONS, PREVIEW = 10, 640
+LARGEST_UPLOAD = "200mb"
+
+
+class Answers:
+    """What the page shows. Each method's last value is a message, empty if all went well."""
+
+    def __init__(self, captioner: Captioner) -> None:
+        self.captioner = captioner
+
+    def preview(self, file: str | None) -> Image.Image | None:
+        try:
+            return scaled(_photo(file), PREVIEW)
+        except StylecapError:  # `captions` gives the cause.
+            return None
+
+    def captions(self, file: str | None, *asked: Any) -> list[str]:
+        """For each style. A word that one style forbids does not cost the others theirs."""
+        styles, problems = self.captioner.styles, dict[str, None]()
+        try:
+            photo, options = _photo(file), _options(*asked)
+        except StylecapError as error:
+            return [*[""] * len(styles), str(error)]
+
+        def written(style: str) -> str:
+            try:
+                return "\n".join(x.text for x in self.captioner.generate(photo, style, **options))
+            except StylecapError as error:
+                problems[str(error)] = None
+                return ""
+
+        return [*map(written, styles), "\n".join(problems)]
+
+    def explained(
+        self, file: str | None, style: str, *asked: Any
+    ) -> tuple[Image.Image | None, str]:
+        try:
+            options = _options(*asked)
+            del options["n"]
+            return self.captioner.explain(_photo(file), style, **options).picture(), ""
+        except StylecapError as error:
+            return None, str(error)
+
+
+def page(captioner: Captioner) -> gr.Blocks:
+    answers, styles = Answers(captioner), captioner.styles
+    # Uploads are deleted after an hour.
+    with gr.Blocks(title="stylecap", analytics_enabled=False, delete_cache=(600, 3600)) as blocks:
+        gr.Markdown("# stylecap\nCaptions of your photo, in each of the model's styles.")
+        with gr.Row():
+            with gr.Column():
+                # A file, and not Gradio's image, so that our loader reads it.
+                file = gr.File(label="Photo", file_types=sorted(SUFFIXES), height=140)
+                asked = [
+                    gr.Slider(1, MOST_CAPTIONS, 1, step=1, label="Captions in each style"),
+                    gr.Textbox(label="Words to include", placeholder="frisbee, red collar"),
+                    gr.Textbox(label="Words to avoid"),
+                    seed := gr.State(0),
+                ]
+                with gr.Row():
+                    again = gr.Button("Caption", variant="primary")
+                    more = gr.Button("More samples")
+            preview = gr.Image(label="As the model reads it", interactive=False, height=420)
+        problem = gr.Textbox(label="Problem", interactive=False, visible=False)
+        with gr.Row():
+            boxes = [gr.Textbox(label=x, lines=3, interactive=False, min_width=180) for x in styles]
+        with gr.Row(equal_height=True):
+            style = gr.Radio(styles, value=styles[0], label="Style to explain", scale=4)
+            explain = gr.Button("Show where each word looked")
+        picture = gr.Image(label="Where each word looked", interactive=False, format="png")
+
+        def show(answer: Callable[..., Any], inputs: list[Any], outputs: list[Any]) -> Any:
+            def with_problem(*values: Any) -> list[Any]:
+                *shown, message = answer(*values)
+                return [*shown, gr.update(value=message, visible=bool(message))]
+
+            arguments = {"inputs": inputs, "outputs": [*outputs, problem]}
+            return {"fn": with_problem, "concurrency_id": "model", **arguments}
+
+        captions = show(answers.captions, [file, *asked], boxes)
+        file.change(lambda x: (answers.preview(x), None), file, [preview, picture])
+        gr.on(
+            [file.upload, again.click, asked[1].submit, asked[2].submit], lambda: 0, None, seed
+        ).then(**captions)
+        more.click(lambda last: last + 1, seed, seed).then(**captions)
+        explain.click(**show(answers.explained, [file, style, *asked], [picture]))
+    return blocks
+
+
+def serve(captioner: Captioner, port: int | None) -> None:
+    """Each of these is given, so that no `GRADIO_*` variable can open the page to others."""
+    page(captioner).launch(
+        server_name="127.0.0.1",
+        server_port=port,
+        share=False,
+        mcp_server=False,
+        ssr_mode=False,
+        max_file_size=LARGEST_UPLOAD,
+        footer_links=[],
+        # Gradio's default fonts come from Google.
+        theme=gr.themes.Default(font=["system-ui", "sans-serif"], font_mono=["monospace"]),
+    )
+
+
+def _photo(file: str | None) -> Image.Image:
+    if not file:
+        raise UsageError("Upload a photo first.")
+    return load_photo(Path(file).read_bytes(), Path(file).name)
+
+
+def _options(n: float, include: str, avoid: str, seed: int) -> dict[str, Any]:
+    """Seed 0 is the preset's own search, and the others sample where the words allow it."""
+    options: dict[str, Any] = {"n": int(n), "seed": seed}
+    for name, typed in (("include", include), ("avoid", avoid)):
+        options[name] = [item for item in (typed or "").split(",") if item.strip()]
+    if seed and not options["include"]:
+        options["method"] = "sample"
+    return options
