@@ -8,10 +8,12 @@ PYTHON_TO_TRAIN := TF_ENABLE_ONEDNN_OPTS=1 $(BIN)/python
 PRESET := keras_stylecap/presets/$(MODEL)
 GROUNDED := $(filter %_grounded,$(MODEL))
 PRIORS := sentiwordnet sentiglove
-REPORT := --config scripts/configs/results.yaml --model $(MODEL) --keep runs/report \
-	--update docs/results.md --update README.md --update $(PRESET)/README.md
+HELD_OUT := --config scripts/configs/results.yaml
+UPDATE := --update docs/results.md
+REPORT := $(HELD_OUT) --model $(MODEL) --keep runs/report \
+	$(UPDATE) --update README.md --update $(PRESET)/README.md
 
-.PHONY: install demo test preset detector results
+.PHONY: install demo test preset detector results benchmarks all-results
 
 install: $(INSTALLED)
 
@@ -39,6 +41,22 @@ preset: $(INSTALLED) $(if $(GROUNDED),detector)
 
 detector: $(INSTALLED)
 	$(PYTHON_TO_TRAIN) scripts/train_detector.py --config scripts/configs/detector.yaml
+
+# Every table of docs/results.md. It takes hours, and the timings need an idle machine.
+all-results: $(INSTALLED)
+	for model in senti_attend style_seqcvae style_seqcvae_grounded; do \
+		$(MAKE) results MODEL=$$model || exit; \
+	done
+	$(BIN)/python scripts/report_metrics.py $(HELD_OUT) --keep runs/report $(UPDATE)
+	$(PYTHON_TO_TRAIN) scripts/report_ablations.py $(UPDATE)
+	$(PYTHON_TO_TRAIN) scripts/report_finetune.py $(UPDATE)
+	$(MAKE) benchmarks
+
+benchmarks: $(INSTALLED)
+	$(BIN)/pip install --quiet -c constraints.txt -e '.[benchmark]'
+	$(BIN)/python scripts/benchmark.py $(UPDATE)
+	$(BIN)/python scripts/benchmark_growth.py $(UPDATE)
+	$(BIN)/python scripts/benchmark_serving.py $(HELD_OUT) $(UPDATE)
 
 ifeq ($(GROUNDED),)
 # Grounding is measured against senti_attend's recipe under the paper's random rule.

@@ -1,6 +1,6 @@
 """The page of `stylecap demo`. Whatever a user typed is shown in text boxes, never as markup."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,8 @@ from keras_stylecap.data.photos import load_photo
 from keras_stylecap.drawing import scaled
 from keras_stylecap.errors import StylecapError, UsageError
 
-MOST_CAPTIONS, PREVIEW = 10, 640
+MOST_CAPTIONS, MOST_PASSED, PREVIEW = 10, 30, 640
+BUTTONS: list[Any] = ["download", "fullscreen"]  # And not "share".
 LARGEST_UPLOAD = "200mb"
 
 
@@ -29,30 +30,30 @@ class Answers:
         except StylecapError:  # `captions` gives the cause.
             return None
 
-    def captions(self, file: str | None, *asked: Any) -> list[str]:
+    def captions(self, file: str | None, n: float, *asked: Any) -> list[str]:
         """For each style. A word that one style forbids does not cost the others theirs."""
-        styles, problems = self.captioner.styles, dict[str, None]()
-        try:
-            photo, options = _photo(file), _options(*asked)
-        except StylecapError as error:
-            return [*[""] * len(styles), str(error)]
+        styles, options, problems = self.captioner.styles, _options(*asked), dict[str, None]()
+        # Words to include need a beam search, whose other samples are its next best captions.
+        passed = min(options["seed"] * int(n), MOST_PASSED) if options["include"] else 0
 
-        def written(style: str) -> str:
+        def written(styles: Sequence[str]) -> list[str]:
             try:
-                return "\n".join(x.text for x in self.captioner.generate(photo, style, **options))
+                found = self.captioner.generate(_photo(file), styles, n=passed + int(n), **options)
             except StylecapError as error:
+                if isinstance(error, UsageError) and len(styles) > 1:
+                    return [text for style in styles for text in written([style])]
                 problems[str(error)] = None
-                return ""
+                found = []
+            texts = ([x.text for x in found if x.style == style] for style in styles)
+            return ["\n".join(own[-int(n) :]) for own in texts]
 
-        return [*map(written, styles), "\n".join(problems)]
+        return [*written(styles), "\n".join(problems)]
 
     def explained(
         self, file: str | None, style: str, *asked: Any
     ) -> tuple[Image.Image | None, str]:
         try:
-            options = _options(*asked)
-            del options["n"]
-            return self.captioner.explain(_photo(file), style, **options).picture(), ""
+            return self.captioner.explain(_photo(file), style, **_options(*asked)).picture(), ""
         except StylecapError as error:
             return None, str(error)
 
@@ -66,23 +67,24 @@ def page(captioner: Captioner) -> gr.Blocks:
             with gr.Column():
                 # A file, and not Gradio's image, so that our loader reads it.
                 file = gr.File(label="Photo", file_types=sorted(SUFFIXES), height=140)
-                asked = [
-                    gr.Slider(1, MOST_CAPTIONS, 1, step=1, label="Captions in each style"),
-                    gr.Textbox(label="Words to include", placeholder="frisbee, red collar"),
-                    gr.Textbox(label="Words to avoid"),
-                    seed := gr.State(0),
-                ]
+                n = gr.Slider(1, MOST_CAPTIONS, 1, step=1, label="Captions in each style")
+                include = gr.Textbox(label="Words to include", placeholder="frisbee, red collar")
+                avoid, seed = gr.Textbox(label="Words to avoid"), gr.State(0)
                 with gr.Row():
                     again = gr.Button("Caption", variant="primary")
                     more = gr.Button("More samples")
-            preview = gr.Image(label="As the model reads it", interactive=False, height=420)
+            preview = gr.Image(
+                label="As the model reads it", interactive=False, height=420, buttons=BUTTONS
+            )
         problem = gr.Textbox(label="Problem", interactive=False, visible=False)
         with gr.Row():
             boxes = [gr.Textbox(label=x, lines=3, interactive=False, min_width=180) for x in styles]
         with gr.Row(equal_height=True):
             style = gr.Radio(styles, value=styles[0], label="Style to explain", scale=4)
             explain = gr.Button("Show where each word looked")
-        picture = gr.Image(label="Where each word looked", interactive=False, format="png")
+        picture = gr.Image(
+            label="Where each word looked", interactive=False, format="png", buttons=BUTTONS
+        )
 
         def show(answer: Callable[..., Any], inputs: list[Any], outputs: list[Any]) -> Any:
             def with_problem(*values: Any) -> list[Any]:
@@ -92,11 +94,11 @@ def page(captioner: Captioner) -> gr.Blocks:
             arguments = {"inputs": inputs, "outputs": [*outputs, problem]}
             return {"fn": with_problem, "concurrency_id": "model", **arguments}
 
-        captions = show(answers.captions, [file, *asked], boxes)
+        asked = [include, avoid, seed]
+        captions = show(answers.captions, [file, n, *asked], boxes)
         file.change(lambda x: (answers.preview(x), None), file, [preview, picture])
-        gr.on(
-            [file.upload, again.click, asked[1].submit, asked[2].submit], lambda: 0, None, seed
-        ).then(**captions)
+        afresh = [file.upload, again.click, include.submit, avoid.submit]
+        gr.on(afresh, lambda: 0, None, seed).then(**captions)
         more.click(lambda last: last + 1, seed, seed).then(**captions)
         explain.click(**show(answers.explained, [file, style, *asked], [picture]))
     return blocks
@@ -123,9 +125,9 @@ def _photo(file: str | None) -> Image.Image:
     return load_photo(Path(file).read_bytes(), Path(file).name)
 
 
-def _options(n: float, include: str, avoid: str, seed: int) -> dict[str, Any]:
+def _options(include: str, avoid: str, seed: int) -> dict[str, Any]:
     """Seed 0 is the preset's own search, and the others sample where the words allow it."""
-    options: dict[str, Any] = {"n": int(n), "seed": seed}
+    options: dict[str, Any] = {"seed": seed}
     for name, typed in (("include", include), ("avoid", avoid)):
         options[name] = [item for item in (typed or "").split(",") if item.strip()]
     if seed and not options["include"]:

@@ -65,13 +65,13 @@ def growth_table(counts: Sequence[int]) -> str:
 
 
 def compilations(model: str) -> list[int]:
-    """How many searches are compiled after each half of the requests."""
+    """How many searches are compiled after each half of the requests, and how many encoders."""
     from keras_stylecap import Captioner
 
     captioner, rng, counts = Captioner.from_preset(model), np.random.default_rng(0), []
     words = np.array(["dog", "red shirt", "water", "ball", "two", "grass", "street", "snow"])
     for _ in range(REQUESTS):
-        sizes = rng.integers(32, 900, (rng.choice([1, 1, 1, 2, 3]), 2))
+        sizes = rng.integers(32, 900, (rng.choice([1, 2, 3], p=[0.85, 0.1, 0.05]), 2))
         photos = [rng.integers(256, size=(*size, 3), dtype="uint8") for size in sizes]
         chosen = rng.permutation(words).tolist()
         captioner.generate(
@@ -84,7 +84,9 @@ def compilations(model: str) -> list[int]:
         )
         search: Any = captioner._writer.decoder._search
         counts.append(search.experimental_get_tracing_count())
-    return [counts[REQUESTS // 2 - 1], counts[-1]]
+    viewer: Any = captioner._viewer
+    encoders = viewer.encoder.forward.experimental_get_tracing_count()
+    return [counts[REQUESTS // 2 - 1], counts[-1], encoders]
 
 
 def _listed(values: Sequence[float], decimals: int) -> str:
@@ -96,6 +98,7 @@ def main(
     photos: Annotated[
         list[int] | None, typer.Option(min=100, help="Repeat it. Default: 1000, 3000 and 10000.")
     ] = None,
+    model: Annotated[str, typer.Option(help="A preset without a detector.")] = "senti_attend",
     update: Pages = None,
     only: OnlyTables = None,
 ) -> None:
@@ -104,8 +107,8 @@ def main(
     tables = {
         "photos": lambda: growth_table(sorted(set(photos or [1_000, 3_000, 10_000]))),
         "compilations": lambda: table(
-            ["Preset", f"Compilations after {REQUESTS // 2} requests", f"After {REQUESTS}"],
-            ([f"`{name}`", *compilations(name)] for name in ("senti_attend", "style_seqcvae")),
+            ["Preset", f"Searches after {REQUESTS // 2} requests", f"After {REQUESTS}", "Encoders"],
+            [[f"`{model}`", *compilations(model)]],
         ),
     }
     publish(tables, only, update, "growth ")

@@ -34,13 +34,11 @@ class Bench:
         from keras_stylecap.export.loader import Loader
 
         self.name, self.captioner = f"`{model}`", Captioner.from_preset(model)
-        self.loaders, self.warm_ups = {}, {}
+        self.loaders = {}
         for xla in (False, True):
             version = self.captioner.export(folder, xla=xla)
-            start = time.perf_counter()
             self.loaders[xla] = stack.enter_context(Loader(program, version, xla))
             self.loaders[xla].warm_up()
-            self.warm_ups[xla] = round(time.perf_counter() - start)
 
     def speed(self, files: list[bytes], requests: int) -> Rows:
         for batch in BATCHES:
@@ -54,7 +52,7 @@ class Bench:
             for xla, times in seconds.items():
                 latency = (f"{1000 * x:,.0f}" for x in np.percentile(times, [50, 95]))
                 rest = (batch / np.mean(times), self.loaders[xla].peak_bytes / 1e9)
-                yield self.name, batch, _yes(xla), *latency, *rest, self.warm_ups[xla]
+                yield self.name, batch, _yes(xla), *latency, *rest
 
     def parity(self, stored: list[bytes], truth: list[list[str]], originals: list[bytes]) -> Rows:
         files = stored + originals
@@ -98,7 +96,7 @@ def main(
         "photos"
     ),
     photos: Annotated[int, typer.Option(min=2, help="Held-out photos to compare.")] = 100,
-    requests: Annotated[int, typer.Option(min=1, help="Timed at each batch size.")] = 24,
+    requests: Annotated[int, typer.Option(min=1, help="Timed at each batch size.")] = 12,
     update: Pages = None,
     only: OnlyTables = None,
 ) -> None:
@@ -130,7 +128,6 @@ def main(
                 "95th percentile, ms",
                 "Photos a second",
                 "Peak memory, GB",
-                "Load and warm-up, s",
             ],
             (row for bench in benches() for row in bench.speed(full_size or stored, requests)),
         ),

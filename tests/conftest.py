@@ -9,6 +9,8 @@ import pytest
 from hypothesis import settings
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+# The tests spend their time in compiling, not in running.
+os.environ.setdefault("XLA_FLAGS", "--xla_backend_optimization_level=0")
 # Tracing makes millions of objects that live long, and each collection walks them all.
 gc.set_threshold(100_000, 50, 100)
 
@@ -54,6 +56,15 @@ def toy_encoder(monkeypatch):
 
     monkeypatch.setattr(ImageEncoder, "forward", staticmethod(forward))
     return batches
+
+
+@pytest.fixture
+def one_encoder(monkeypatch):
+    """Every command gets the same real SigLIP, which spares each the loading of its own."""
+    from keras_stylecap.encoders.encoder_spec import EncoderSpec
+    from keras_stylecap.encoders.image_encoder import ImageEncoder
+
+    monkeypatch.setattr(ImageEncoder, "forward", staticmethod(ImageEncoder(EncoderSpec()).forward))
 
 
 @pytest.fixture(scope="session")

@@ -8,8 +8,7 @@ import sys
 from contextlib import ExitStack, contextmanager
 
 PATIENCE = 400  # Seconds. It only keeps a hang from stopping the whole suite.
-# Toy models spend their time in compiling, not in running.
-ON_A_CPU = {"CUDA_VISIBLE_DEVICES": "", "XLA_FLAGS": "--xla_backend_optimization_level=0"}
+ON_A_CPU = {"CUDA_VISIBLE_DEVICES": ""}
 
 
 def two_workers():

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from keras_stylecap import UsageError
+from keras_stylecap import DataError, UsageError
 from keras_stylecap.data.photos import load_photo
 from keras_stylecap.encoders.encoder_spec import EncoderSpec
 from keras_stylecap.encoders.features import Features
@@ -59,3 +59,10 @@ def test_an_unsupported_encoder_is_refused():
         EncoderSpec.checked({"name": "timm/../../elsewhere"})
     with pytest.raises(UsageError, match="224"):
         ImageEncoder(EncoderSpec(image_size=256))
+
+
+def test_no_network_at_the_first_download_is_named(tmp_path, monkeypatch):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    with pytest.raises(DataError, match="The first use needs a network"):
+        ImageEncoder(EncoderSpec()).encode([np.zeros((224, 224, 3), "uint8")])

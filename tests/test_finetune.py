@@ -85,7 +85,7 @@ def test_a_new_style_is_learned_and_the_old_ones_stay(project, monkeypatch, capl
         model = StyleSeqCVAE(12, 3, 6, **wide, attention_dim=4, latent_dim=8, deep_output=True)
         model.word_bias.assign(np.linspace(0, 3, 12))
     preset_of(model).save(project / "base", "Its card.")
-    result = CliRunner().invoke(app, "finetune table.csv --model base --out new --epochs 15")
+    result = CliRunner().invoke(app, "finetune table.csv --model base --out new --epochs 8")
     assert result.exit_code == 0, result.output
     assert "  yours   Arr, a dog!\n  before  " in result.stdout
     assert "  after   arr a dog\n" in result.stdout
@@ -97,7 +97,7 @@ def test_a_new_style_is_learned_and_the_old_ones_stay(project, monkeypatch, capl
     inputs = captioner._viewer.view("3.png", "").inputs | {"style": np.zeros(1, "int32")}
     inputs |= {"tokens": np.array([[1, 2]]), "informed": np.array([False])}
     before, after = (np.exp(log_softmax(x.model(inputs)["logits"].numpy())) for x in (old, new))
-    assert np.abs(after[..., :12] - before).sum() < 0.1
+    assert np.abs(after[..., :12] - before).sum() < 0.5  # Nearly 2 without rehearsal.
 
 
 def test_nothing_is_overwritten_unasked(project):

@@ -1,15 +1,32 @@
 import ast
+import os
 import shutil
 import subprocess
 import sys
 import zipfile
 from pathlib import Path
 
+from keras_stylecap.encoders.encoder_spec import SIGLIP2, SIGLIP2_REVISION
+from keras_stylecap.encoders.hub import download
+
 ROOT = Path(__file__).parents[1]
 LAYERS = """cli web_page captioner detection explanation export request reports evaluation
     finetuning training viewer
     grounded_writer writer seeded_draws preset preset_config metrics data drawing detector encoders
     decoding models text caption settings files tensor errors""".split()
+PRESETS = ("senti_attend", "style_seqcvae", "style_seqcvae_grounded")
+CAPTION_WITH_EACH = """
+import sys
+import keras_stylecap
+
+def refuse_network(event, _):
+    assert event not in ("socket.connect", "socket.getaddrinfo"), event
+
+sys.addaudithook(refuse_network)
+print(keras_stylecap.__file__)
+for preset in sys.argv[2:]:
+    print(keras_stylecap.Captioner.from_preset(preset).generate(sys.argv[1], seed=0)[0].text)
+"""
 
 
 def test_imports_point_down_the_layers():
@@ -23,7 +40,7 @@ def test_imports_point_down_the_layers():
     assert checked > 50
 
 
-def test_the_wheel_holds_the_preset_and_the_word_lists(tmp_path):
+def test_the_wheel_is_whole_and_captions_offline_with_each_preset(tmp_path, temple):
     shutil.copytree(ROOT / "keras_stylecap", tmp_path / "keras_stylecap")
     for name in ("setup.cfg", "pyproject.toml", "README.md"):
         shutil.copy(ROOT / name, tmp_path)
@@ -35,8 +52,19 @@ def test_the_wheel_holds_the_preset_and_the_word_lists(tmp_path):
         for path in ROOT.glob("keras_stylecap/**/*.*")
         if path.suffix != ".pyc"
     }
-    for preset in ("senti_attend", "style_seqcvae", "style_seqcvae_grounded"):
+    for preset in PRESETS:
         assert f"keras_stylecap/presets/{preset}/weights.safetensors" in expected
         assert sum(f.stat().st_size for f in ROOT.glob(f"keras_stylecap/presets/{preset}/*")) < 25e6
     with zipfile.ZipFile(wheel) as archive:
         assert expected <= set(archive.namelist())
+
+    site = tmp_path / "site"
+    install = [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--target", site, wheel]
+    subprocess.run(install, check=True)
+    download(SIGLIP2, "model.safetensors", SIGLIP2_REVISION)
+    command = [sys.executable, "-c", CAPTION_WITH_EACH, temple, *PRESETS]
+    environment = os.environ | {"PYTHONPATH": str(site)}
+    output = subprocess.check_output(command, cwd=site / "bin", env=environment, text=True)
+    origin, *captions = output.splitlines()
+    assert Path(origin).is_relative_to(site)
+    assert [len(caption.split()) > 3 for caption in captions] == [True] * 3

@@ -1,11 +1,14 @@
 import math
 
+import nltk
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from keras_stylecap import DataError
 from keras_stylecap.text.english import article_for
 from keras_stylecap.text.markers import find_markers, natural_bias
+from keras_stylecap.text.nltk_data import needing
 from keras_stylecap.text.tokens import detokenize, tokenize
 from keras_stylecap.text.vocabulary import END, PAD, START, UNKNOWN, Vocabulary
 
@@ -65,3 +68,9 @@ def test_the_bias_leans_towards_what_people_write_and_averages_zero():
     bias = natural_bias(["brave", "sunny", "unused"], styled, [["sunny"]] * 60, strength=1)
     gap = math.log(80**0.5 / 40) - math.log(20**0.5 / 80)
     assert bias == pytest.approx({"brave": -gap / 4, "sunny": 3 * gap / 4}, abs=0.01)
+
+
+def test_missing_nltk_data_is_named_with_its_command(monkeypatch):
+    monkeypatch.setattr(nltk.data, "path", [])
+    with pytest.raises(DataError, match=r"nltk\.downloader wordnet"), needing("wordnet"):
+        nltk.data.find("corpora/wordnet")

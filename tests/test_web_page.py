@@ -12,8 +12,9 @@ from urllib.parse import urlsplit
 
 import pytest
 from photo_files import saved
-from PIL import Image
 from playwright.sync_api import expect, sync_playwright
+
+from keras_stylecap.data.photos import load_photo
 
 PATIENCE = 120_000  # Milliseconds.
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
@@ -46,7 +47,7 @@ def listens(host, port):
 
 def test_an_upload_is_captioned_constrained_sampled_and_explained(port, temple, tmp_path):
     assert not listens("127.0.0.2", port)
-    (tmp_path / "temple.HEIC").write_bytes(saved(Image.open(temple), "HEIF"))
+    (tmp_path / "temple.HEIC").write_bytes(saved(load_photo(temple), "HEIF"))
     (tmp_path / "bad.jpg").write_text("no photo")
     expect.set_options(timeout=PATIENCE)
     with sync_playwright() as playwright:

@@ -1,0 +1,58 @@
+"""The README's examples, as they are written. test_export.py runs `stylecap export`."""
+
+import json
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+from typer.testing import CliRunner
+
+from keras_stylecap.cli.main import app
+
+README = (Path(__file__).parents[1] / "README.md").read_text(encoding="utf-8")
+ELSEWHERE = ("export", "demo")  # test_export.py and test_web_page.py start these.
+
+
+def blocks(language):
+    return re.findall(rf"```{language}\n(.*?)```", README, re.DOTALL)
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch, data, one_encoder):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("keras_stylecap.training.validation.DEFAULT_ROOT", tmp_path / "cache")
+    (tmp_path / "photos").mkdir()
+    for name in ("bear.jpg", "photo.jpg", "photos/1.jpg"):
+        shutil.copy(data / "photos/000000000285.jpg", name)
+    shutil.copy(data / "photos/000000000139.jpg", "photos/2.jpg")
+    Path("captions.csv").write_text("image,caption\nphotos/1.jpg,arr a bear\nphotos/2.jpg,arr a tv")
+    Path("results.json").write_text(json.dumps([{"image_id": 1, "caption": "a bear"}]))
+    notes = [{"image_id": 1, "caption": "a big bear"}]
+    images = [{"id": 1, "file_name": "1.jpg"}]
+    Path("captions.json").write_text(json.dumps({"images": images, "annotations": notes}))
+    return tmp_path
+
+
+def run(arguments):
+    result = CliRunner().invoke(app, arguments, catch_exceptions=False)
+    assert result.exit_code == 0, (arguments, result.output)
+    assert result.stdout.strip(), arguments
+    return result.stdout
+
+
+def test_the_examples_run_and_the_output_shown_is_real(folder, capsys):
+    [shown] = blocks("text")
+    styles = re.findall(r"^  (\w+)", shown, re.MULTILINE)
+    assert run(["caption", "bear.jpg", *(f"--style={style}" for style in styles)]) == shown
+    lines = [shlex.split(line, comments=True) for x in blocks("sh") for line in x.splitlines()]
+    commands = [words[1:] for words in lines if words[0] == "stylecap"]
+    assert len(commands) > 8
+    for command in commands:
+        if command[0] not in ELSEWHERE:
+            run(command + ["--epochs", "1"] * (command[0] == "finetune"))
+    assert (folder / "photos/2.txt").read_text().strip()
+    [program] = blocks("python")
+    exec(program, {})
+    assert capsys.readouterr().out.count("bear") == 3
