@@ -10,7 +10,7 @@ from keras_stylecap.files import write_whole
 from keras_stylecap.models.caption_model import CaptionModel
 from keras_stylecap.models.senti_attend import SentiAttend
 from keras_stylecap.models.stored_weights import LOAD_ERRORS, load_weights, weights_as_bytes
-from keras_stylecap.models.stored_weights import named_weights as named_weights
+from keras_stylecap.models.stored_weights import named_weights as named_weights  # Its old place.
 from keras_stylecap.models.style_seqcvae import StyleSeqCVAE
 from keras_stylecap.preset_config import (
     CONFIG_FILE,

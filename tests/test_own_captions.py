@@ -32,7 +32,7 @@ FORMS = {
     "tabs": with_delimiter("\t"),
     "a space after each comma": with_delimiter(", "),
     "headers": CLEAN.replace("image,caption,style", " File Name ,CAPTION,Style "),
-    "styles": CLEAN.replace("film noir", " Film  NOIR", 1),
+    "styles": CLEAN.replace("film noir", " \uff26ilm  NOIR", 1),
     "empty rows and columns": "\n" + CLEAN.replace("\n", ",,\n,,\n\n"),
     "a title": 'sep=;\n"My" photos, 2026;;\n\n' + with_delimiter(";"),
     "a quoted line break": CLEAN.replace("dog, ", "dog,\r\n"),

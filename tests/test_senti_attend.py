@@ -6,7 +6,7 @@ from toys import AUTHORS, OURS, log_softmax, plain_rules, toy_batch, toy_inputs,
 from keras_stylecap import SentiAttend, UsageError
 from keras_stylecap.decoding.decoder import Decoder
 from keras_stylecap.decoding.search_settings import SearchSettings
-from keras_stylecap.preset import named_weights
+from keras_stylecap.models.stored_weights import named_weights
 from keras_stylecap.text.vocabulary import PAD, Vocabulary
 
 ABLATIONS = ["no_l2", "no_e2_l2", "no_e1_e2_l2", "attend"]

@@ -4,8 +4,8 @@ import pytest
 from toys import OUR_CVAE, log_softmax, toy_batch, toy_cvae
 
 from keras_stylecap import StyleSeqCVAE, UsageError
+from keras_stylecap.models.stored_weights import named_weights
 from keras_stylecap.models.style_seqcvae_settings import StyleSeqCVAESettings
-from keras_stylecap.preset import named_weights
 from keras_stylecap.text.vocabulary import END, PAD, START
 
 VARIANTS = [{}, {"posterior": "next_word", "prior": "standard"}, OUR_CVAE]

@@ -108,4 +108,4 @@ def _find(typed: str, photos: Path) -> Path | None:
 
 
 def _style(typed: str) -> str:
-    return style_name(" ".join(typed.split()))
+    return style_name(" ".join(unicodedata.normalize("NFKC", typed).split()))

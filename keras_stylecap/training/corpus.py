@@ -16,7 +16,7 @@ from keras_stylecap.text.tokens import tokenize
 from keras_stylecap.text.vocabulary import Vocabulary
 from keras_stylecap.training.config import TrainingConfig
 from keras_stylecap.training.photo_source import PhotoSource
-from keras_stylecap.training.photo_source import feature_cache as feature_cache
+from keras_stylecap.training.photo_source import feature_cache as feature_cache  # Its old place.
 
 logger = logging.getLogger(__name__)
 
