@@ -13,7 +13,7 @@ UPDATE := --update docs/results.md
 REPORT := $(HELD_OUT) --model $(MODEL) --keep runs/report \
 	$(UPDATE) --update README.md --update $(PRESET)/README.md
 
-.PHONY: install demo test preset detector results benchmarks all-results
+.PHONY: install demo test test-all preset detector results benchmarks all-results
 
 install: $(INSTALLED)
 
@@ -27,11 +27,12 @@ demo: $(INSTALLED)
 	@$(BIN)/stylecap caption --model $(MODEL) $(if $(GROUNDED),-n 5,$(STYLES:%=--style %)) -- \
 		"$${PHOTO:-$$(echo .venv/lib/python*/site-packages/sklearn/datasets/images/flower.jpg)}"
 
-test: $(INSTALLED)
+test: CHOSEN := -m 'not slow'
+test test-all: $(INSTALLED)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/pytest --numprocesses 2 --dist loadfile $(CHOSEN)
 
 # Each step resumes, so rerun this after an interruption.
 preset: $(INSTALLED) $(if $(GROUNDED),detector)

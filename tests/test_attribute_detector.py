@@ -110,6 +110,7 @@ def test_xla_gives_the_same_loss_and_gradients(trained):
         np.testing.assert_allclose(found, wanted, atol=1e-4)
 
 
+@pytest.mark.slow
 def test_a_resnet_is_fine_tuned_but_for_its_start_and_its_statistics(tmp_path):
     resnet = {"name": "timm/resnet18.a1_in1k", "short_side": 64, "long_side": 96}
     model = AttributeDetector(2, 3, **SMALL, resnet=resnet)

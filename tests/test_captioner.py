@@ -101,6 +101,7 @@ def test_n_captions_are_different_and_best_first(captioner, temple, method):
     assert captions == sorted(captions, key=lambda caption: -caption.score)
 
 
+@pytest.mark.slow
 def test_a_seed_gives_one_result_whatever_else_is_asked(captioner, temple):
     options = {"n": 8, "temperature": 1.0}
     alone = captioner.generate(temple, "humorous", seed=7, **options)

@@ -111,6 +111,7 @@ def downloads(tmp_path, toy_encoder):
     return tmp_path
 
 
+@pytest.mark.slow
 def test_the_papers_recipe_leaves_out_senticaps_photos_and_chooses_by_meteor(downloads, java):
     changes = {
         "extends": str(CONFIGS / "paper_senti_attend.yaml"),

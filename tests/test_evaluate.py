@@ -157,6 +157,7 @@ def test_a_metric_that_fails_costs_no_other(save, monkeypatch):
     assert (result.exit_code, result.stdout.splitlines()[-1].split()) == (0, ["cider", "739.6"])
 
 
+@pytest.mark.slow
 def test_meteor_in_a_german_locale_and_within_its_time_limit(save, java, monkeypatch):
     monkeypatch.setenv("JAVA_TOOL_OPTIONS", "-Duser.language=de -Duser.country=DE")
     results = save(rows({1: ["fast dogs", "Red dogs\nrun ||| fast"], 2: ["", TRUTH[2]]}))
@@ -184,6 +185,7 @@ def test_spices_output_stays_out_of_the_scores(save, java, monkeypatch, capfd):
     assert capfd.readouterr().out == ""
 
 
+@pytest.mark.slow
 def test_senticap_test_against_the_java_pipeline(data, java, nltk_data, save):
     file = data / "senticap/senticap_dataset.json"
     records, results = read_senticap(file, data, "test"), []

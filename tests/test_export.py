@@ -101,6 +101,7 @@ def test_a_row_depends_on_neither_its_place_nor_bad_neighbours(loader, photos, s
         assert not any(np.ravel(row["captions"]))
 
 
+@pytest.mark.slow
 def test_other_kinds_of_file_give_the_python_apis_captions(loader, captioner, photos):
     image = load_photo(photos[0]).resize((320, 214))
     kinds = readable(image)
@@ -181,6 +182,7 @@ def test_the_real_server_with_our_configs(request, photos, tmp_path):
         server.wait()
 
 
+@pytest.mark.slow
 def test_the_grounded_preset_detects_and_says_what_it_detected(loader_program, data, tmp_path):
     photo = (data / "photos/000000000285.jpg").read_bytes()
     version = Path(export("--model", GROUNDED, "--out", tmp_path, "-n", "3").stdout.strip())

@@ -7,7 +7,7 @@ from exports import assert_same, export, rows_of
 from photo_files import saved
 from toys import toy_cvae, toy_model
 
-from keras_stylecap import Captioner, ServerError, UsageError
+from keras_stylecap import Captioner, Detector, ServerError, UsageError
 from keras_stylecap.data.photos import load_photo
 from keras_stylecap.detector.detector_config import DetectorConfig
 from keras_stylecap.detector.region_finder import RegionFinder
@@ -53,6 +53,7 @@ def captioner_of(model, finder=None, /, **changes):
     return Captioner(Preset(config, VOCABULARY, model, finder), BanList.parse([]))
 
 
+@pytest.mark.slow
 def test_an_xla_export_needs_the_servers_flag_and_gives_the_same(loader_program, files, tmp_path):
     model = toy_cvae(len(VOCABULARY))
     settings = {"feature_dim": 9, **model.settings.model_dump(mode="json")}
@@ -97,6 +98,10 @@ def test_a_resnet_detector_grounds_several_objects(loader_program, files, tmp_pa
     )
     with Loader(loader_program, captioner.export(tmp_path, n=1)) as loader:
         rows = rows_of(loader, "serving_default", {"image_bytes": files, "style": ["wry"] * 2})
+        [found] = rows_of(loader, "detect", {"image_bytes": files[:1]})
+    expected = Detector(captioner._preset.finder).detect(files[0])
+    assert [label for label in found["labels"] if label] == [x.label for x in expected] != []
+    assert found["boxes"][0] == pytest.approx(expected[0].box, abs=0.5)
     for row, file in zip(rows, files, strict=True):
         assert_same(row, captioner.generate(file, "wry"))
         assert np.isin(row["captions"].split(), detector.attributes).any()

@@ -76,7 +76,9 @@ def project(tmp_path, monkeypatch, toy_encoder):
     return tmp_path
 
 
-@pytest.mark.parametrize("kind", ["SentiAttend", "StyleSeqCVAE"])
+@pytest.mark.parametrize(
+    "kind", ["SentiAttend", pytest.param("StyleSeqCVAE", marks=pytest.mark.slow)]
+)
 def test_a_new_style_is_learned_and_the_old_ones_stay(project, monkeypatch, caplog, kind):
     monkeypatch.setattr(lesson, "LEARNING_RATE", 0.02)  # The toys' weights are large.
     wide = {"hidden_dim": 24, "word_dim": 12}
@@ -97,7 +99,7 @@ def test_a_new_style_is_learned_and_the_old_ones_stay(project, monkeypatch, capl
     inputs = captioner._viewer.view("3.png", "").inputs | {"style": np.zeros(1, "int32")}
     inputs |= {"tokens": np.array([[1, 2]]), "informed": np.array([False])}
     before, after = (np.exp(log_softmax(x.model(inputs)["logits"].numpy())) for x in (old, new))
-    assert np.abs(after[..., :12] - before).sum() < 0.5  # Nearly 2 without rehearsal.
+    assert np.abs(after[..., :12] - before).sum() < 0.5  # Of 4 at most.
 
 
 def test_nothing_is_overwritten_unasked(project):

@@ -76,6 +76,7 @@ def test_a_photo_of_nothing_still_gets_captions(captioner):
 
 
 @pytest.mark.parametrize("preset", ["senti_attend", "style_seqcvae", GROUNDED])
+@pytest.mark.slow
 def test_a_noun_looks_at_its_object(preset, captioner, bear):
     wide = Image.new("RGB", (1200, 640), "skyblue")
     wide.paste(Image.open(bear), (600, 0))

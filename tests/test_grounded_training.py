@@ -66,6 +66,7 @@ def train_captioner(project, regions, prior, **more):
     return script("train_style_seqcvae.py", project, config, "--out", project / "run")
 
 
+@pytest.mark.slow
 def test_from_boxes_to_a_detector_to_grounded_captions(project, data):
     assert train_detector(project).exit_code == 0
     run = project / "detector"
@@ -121,6 +122,7 @@ def test_a_set_denies_only_the_attributes_it_uses_and_a_person_has_no_colour(pro
     assert votes.tolist() == [[0, 1, -1], [1, 0, -1], [-1, -1, 1]]
 
 
+@pytest.mark.slow
 def test_a_model_of_imported_features_captions_them_and_refuses_a_photo(project, temple):
     rows = [bottom_up_row(name, np.tile(np.eye(6)[i], (2 + i, 1))) for i, name in enumerate(THINGS)]
     (project / "features.tsv").write_text("\n".join(rows))

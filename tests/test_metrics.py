@@ -123,6 +123,7 @@ def test_senti_attends_table_3_of_an_example_worked_by_hand(nltk_data):
     assert tagged == {("small", "dog"), ("green", "grass")}
 
 
+@pytest.mark.slow
 def test_three_judges_vote(nltk_data):
     from keras_stylecap.encoders.sentiment_classifier import positive_odds
 

@@ -42,6 +42,7 @@ def run(arguments):
     return result.stdout
 
 
+@pytest.mark.slow
 def test_the_examples_run_and_the_output_shown_is_real(folder, capsys):
     [shown] = blocks("text")
     styles = re.findall(r"^  (\w+)", shown, re.MULTILINE)

@@ -27,6 +27,7 @@ def largest_gap(weights, others):
     return np.max([np.abs(a - b).max() for a, b in zip(weights, others, strict=True)])
 
 
+@pytest.mark.slow
 def test_two_devices_and_two_workers_match_one_device_but_for_their_noise(tmp_path):
     chief, worker = two_workers()
     setups = {"devices": ("mirrored", {}), "chief": ("auto", chief), "worker": ("auto", worker)}

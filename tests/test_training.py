@@ -75,6 +75,7 @@ def test_a_tiny_model_overfits_a_few_photos_and_logs_it(project):
     assert "captions have changed" in train(project).stderr
 
 
+@pytest.mark.slow
 def test_a_tiny_style_seqcvae_overfits_and_logs_its_latent(project):
     config = settings(project, epochs=8, learning_rate=0.005, schedule="constant")
     assert "style_dim" in script("train_style_seqcvae.py", project, config).stderr
@@ -94,6 +95,7 @@ def test_a_tiny_style_seqcvae_overfits_and_logs_its_latent(project):
     assert "began with other settings" in train(project).stderr
 
 
+@pytest.mark.slow
 def test_a_resumed_run_equals_an_unbroken_one_and_keeps_the_best_model(project, monkeypatch):
     scores = iter([50, 40, 30, 50, KeyboardInterrupt, 40, 30])
 

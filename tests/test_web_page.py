@@ -45,6 +45,7 @@ def listens(host, port):
         return client.connect_ex((host, port)) == 0
 
 
+@pytest.mark.slow
 def test_an_upload_is_captioned_constrained_sampled_and_explained(port, temple, tmp_path):
     assert not listens("127.0.0.2", port)
     (tmp_path / "temple.HEIC").write_bytes(saved(load_photo(temple), "HEIF"))
