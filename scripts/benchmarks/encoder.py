@@ -20,7 +20,9 @@ def encode(repeats: int) -> Race:
     tower = compiled.python_function  # type: ignore[attr-defined]
     graph = tf.function(tower, autograph=False)
     logging.set_verbosity_error()  # It lists the text tower's weights as unused.
-    rival = SiglipVisionModel.from_pretrained(spec.name, revision=spec.revision).eval()
+    # By default it asks for a package of downloaded kernels, which the extra does not install.
+    rival = SiglipVisionModel.from_pretrained(spec.name, revision=spec.revision, use_kernels=False)
+    rival.eval()
     pixels = np.random.default_rng(0).integers(
         256, size=(BATCH, IMAGE_SIZE, IMAGE_SIZE, 3), dtype="uint8"
     )
