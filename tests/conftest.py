@@ -11,9 +11,6 @@ from hypothesis import settings
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 # The tests spend their time in compiling, not in running.
 os.environ.setdefault("XLA_FLAGS", "--xla_backend_optimization_level=0")
-os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
-# Two workers share the cores, and an idle thread spins.
-os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
 # Tracing makes millions of objects that live long, and each collection walks them all.
 gc.set_threshold(100_000, 50, 100)
 

@@ -29,7 +29,7 @@ logger = logging.getLogger(__name__)
 
 HELD_OUT_SHARE, MOST_HELD_OUT = 0.1, 500
 MOST_REHEARSED = 500  # Photos that the old model captions.
-BATCH_SIZE, LEARNING_RATE = 24, 1e-3
+BATCH_SIZE, LEARNING_RATE = 24, 5e-4
 FEWEST_STEPS, PATIENCE = 10, 3
 GUIDANCE, MARKER_RATIO = 0.3, 10
 
