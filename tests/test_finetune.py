@@ -96,6 +96,7 @@ def test_a_new_style_is_learned_and_the_old_ones_stay(project, monkeypatch, capl
     assert (project / "new/README.md").read_text().endswith("Its card.")
     captioner = Captioner.from_preset("new")
     assert captioner.styles == (*OLD_STYLES, "pirate")
+    assert [set(x.clashes) for x in new.config.styles.values()] == [{"a", "arr"}] * 3 + [set()]
     inputs = captioner._viewer.view("3.png", "").inputs | {"style": np.zeros(1, "int32")}
     inputs |= {"tokens": np.array([[1, 2]]), "informed": np.array([False])}
     before, after = (np.exp(log_softmax(x.model(inputs)["logits"].numpy())) for x in (old, new))
