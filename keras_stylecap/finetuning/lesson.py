@@ -124,9 +124,9 @@ class Lesson:
                 styles[style] = StyleWords(markers=_common_markers(own, neutral))
         # Rehearsal on a few photos does not keep a new voice's words out of the old styles.
         known = {*self.old.preset.vocabulary.words, *(word for words in neutral for word in words)}
-        foreign = [word for word in self.preset.vocabulary.words if word not in known]
+        foreign = tuple(word for word in self.preset.vocabulary.words if word not in known)
         for style in styles.keys() - self.styles:
-            styles[style] = styles[style].changed(clashes=(*styles[style].clashes, *foreign))
+            styles[style] = styles[style].without(foreign)
         return replace(self.preset, config=config.changed(styles=styles, style_search=searches))
 
 
