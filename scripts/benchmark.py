@@ -26,11 +26,13 @@ def races(repeats: int) -> Iterator[tuple[str, Race]]:
         raise UsageError(f"{error}. Run: pip install '.[benchmark]'") from error
     from keras_stylecap import SentiAttend, StyleSeqCVAE
 
-    size = workload.Size()
+    size, steps = workload.Size(), max(repeats // 3, 1)
     seqcvae = decoding.DecodingRaces(size, StyleSeqCVAE)
     yield "decode", seqcvae.greedy(20, repeats)
-    yield "train_step", training.train_step(size, max(repeats // 3, 1))
+    yield "train_step", training.train_step("5 to a photo", size, size.batch_by_photo(), steps)
     yield "encoder", encoder.encode(repeats)
+    by_length = size.batch_by_length()
+    yield "train_step_by_length", training.train_step("of one length", size, by_length, steps)
     for captions in (1, 100):
         yield f"decode_{captions}", seqcvae.greedy(captions, repeats)
     yield "beam", seqcvae.beam(0, repeats)

@@ -1,6 +1,6 @@
 """What both captioners share: their arguments, and how they read a photo.
 
-B photos, K regions, D feature width.
+B photos, K regions, D feature width, C context width.
 """
 
 from collections.abc import Mapping
@@ -63,21 +63,25 @@ class CaptionModel(SummedLossModel, Generic[SettingsT]):
         if self.settings.use_pooled:
             self.pooled_scale.adapt(pooled)
 
-    def _read_photo(self, inputs: Mapping[str, Tensor], training: bool) -> tuple[Memory, Tensor]:
-        """The regions to attend to, and one vector for the whole photo."""
+    def _read_photo(
+        self, inputs: Mapping[str, Tensor], training: bool
+    ) -> tuple[Memory, Tensor, Tensor]:
+        """What weighs the regions, their values [B, K, C], and one vector for the whole photo."""
         values = self.region_scale(inputs["regions"])
         mask = ops.cast(inputs.get("region_mask", ops.ones_like(values[..., 0])), "bool")
         values = self.drop_features(values, training=training)
         if self.settings.region_dim:
             values = ops.relu(rowwise(self.region_layer, values))
         memory = self.attention.remember(values, mask)
-        memory = memory._replace(values=self.drop_values(values, training=training))
+        dropped = self.drop_values(values, training=training)
         if self.settings.use_pooled:
             pooled = ops.expand_dims(self.pooled_scale(inputs["pooled"]), 1)
             pooled = self.drop_features(pooled, training=training)[:, 0]
-            return memory, self.drop(ops.gelu(self.pooled_layer(pooled)), training=training)
+            summary = self.drop(ops.gelu(self.pooled_layer(pooled)), training=training)
+            return memory, dropped, summary
         real = ops.expand_dims(ops.cast(mask, values.dtype), -1)
-        return memory, ops.sum(values * real, axis=1) / ops.maximum(ops.sum(real, axis=1), 1)
+        mean = ops.sum(values * real, axis=1) / ops.maximum(ops.sum(real, axis=1), 1)
+        return memory, dropped, mean
 
     def _style_weights(self, inputs: Mapping[str, Tensor]) -> Tensor:
         """[B, styles]. A search gives `style_weights` to ask for a blend of styles."""

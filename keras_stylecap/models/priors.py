@@ -11,8 +11,8 @@ import numpy as np
 from keras import ops
 
 from keras_stylecap.errors import UsageError
-from keras_stylecap.models.attention import attended
 from keras_stylecap.models.building_blocks import for_samples
+from keras_stylecap.models.products import product
 from keras_stylecap.models.style_seqcvae_settings import SENTIMENT_CLUSTERS, StyleSeqCVAESettings
 from keras_stylecap.tensor import Tensor
 
@@ -70,7 +70,7 @@ class AttributePrior(Prior):
         return ops.tensordot(has / ops.maximum(ops.sum(has, -1, keepdims=True), 1), self.table, 1)
 
     def mean(self, prepared: Tensor, attention: Tensor) -> Tensor:
-        return attended(attention, prepared)
+        return product(attention, prepared)
 
 
 def build_prior(settings: StyleSeqCVAESettings, num_styles: int) -> Prior:

@@ -4,7 +4,7 @@ B photos, S captions of each, R = B * S rows, T steps, K regions, D feature widt
 H LSTM width, M word width, V words.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import keras
@@ -12,14 +12,19 @@ from keras import layers, ops
 
 from keras_stylecap.models.attention import Memory
 from keras_stylecap.models.building_blocks import (
+    biases_of,
+    caption_rows,
+    caption_weights,
     cross_entropy,
     dense,
     embedding,
     for_samples,
+    kernels_of,
     lstm_update,
     rowwise,
 )
 from keras_stylecap.models.caption_model import CaptionModel
+from keras_stylecap.models.products import Kernels, Times, multiplier
 from keras_stylecap.models.senti_attend_settings import SentiAttendSettings
 from keras_stylecap.models.summed_loss_model import EXAMPLES, Sums
 from keras_stylecap.models.unroll import unroll
@@ -27,11 +32,19 @@ from keras_stylecap.tensor import Tensor
 from keras_stylecap.text.vocabulary import PAD
 
 
-class Condition(NamedTuple):
-    """Every product of the photo and the style, taken once outside the loop."""
+class Fixed(NamedTuple):
+    """What the recurrent step reads, beside its kernels."""
 
     memory: Memory
     gates: Tensor  # [R, 4H]
+    biases: Mapping[str, Tensor]
+
+
+class Condition(NamedTuple):
+    """Every product of the photo and the style, taken once outside the loop."""
+
+    fixed: Fixed
+    kernels: Kernels
     output: Tensor  # [R, M], or 0 with a linear output
     logits: Tensor  # [R, V], or 0 without E2
     word_kernel: Tensor  # [..., V]. Transposed in the loop, it would halve its product's speed
@@ -55,6 +68,9 @@ class SentiAttend(CaptionModel[SentiAttendSettings]):
 
     The output has `logits` [B, T, V] for `tokens[:, 1:]`, `attention` [B, T, K] and, in the `full`
     variant, `style_logits` [B, T, styles].
+
+    Tokens [B, S, T + 1] are S captions of each photo in its one style, which share the work on it.
+    The output then has B * S rows.
 
     Args:
         vocabulary_size: Words, special tokens included.
@@ -135,7 +151,7 @@ class SentiAttend(CaptionModel[SentiAttendSettings]):
     ) -> tuple[Condition, State]:
         """What `step` needs for `samples` captions of each photo, in rows photo by photo."""
         settings = self.settings
-        memory, summary = self._read_photo(inputs, training)
+        memory, values, summary = self._read_photo(inputs, training)
         gates: list[Tensor] = []
         output: list[Tensor] = []
         logits: list[Tensor] = []
@@ -155,34 +171,35 @@ class SentiAttend(CaptionModel[SentiAttendSettings]):
         state = State(*ops.split(rows(ops.tanh(self.first_state(summary))), 2, axis=-1))
         is_tied = settings.output == "tied"
         kernel = ops.transpose(self.word_embedding.embeddings) if is_tied else self.word_head.kernel
-        return Condition(memory, rows(*gates), rows(*output), rows(*logits), kernel), state
+        gating = [self.context_gate] if settings.gate_context else []
+        kernels = kernels_of(self.query, self.recurrent_gates, *gating) | {"values": values}
+        fixed = Fixed(memory, rows(*gates), biases_of(*gating))
+        return Condition(fixed, kernels, rows(*output), rows(*logits), kernel), state
 
     def step(self, condition: Condition, tokens: Tensor, state: State) -> tuple[Tensor, State]:
         """The logits [R, V] of the word after `tokens` [R], and the new state."""
         word = self.word_embedding(tokens)
-        state, context, _ = self._advance(condition, self.word_terms(word), state)
-        features = ops.concatenate([state.hidden, context], axis=-1)
+        times = multiplier(condition.kernels)
+        (features, _), state = self._advance(times, condition.fixed, self.word_terms(word), state)
         logits = self._read_out(condition, features[:, None], word[:, None], training=False)
         return logits[:, 0], state
 
     def call(self, inputs: Mapping[str, Tensor], training: bool = False) -> dict[str, Tensor]:
-        condition, first_state = self.begin(inputs, training=training)
-        words = self.drop_word(self.word_embedding(inputs["tokens"][:, :-1]), training=training)
-
-        def advance(word_terms: Tensor, last: Sequence[Tensor]) -> tuple[Tensor, State]:
-            state, context, weights = self._advance(condition, word_terms, State(*last))
-            return ops.concatenate([state.hidden, context, weights], axis=-1), state
-
+        tokens, samples = caption_rows(inputs["tokens"])
+        condition, first_state = self.begin(inputs, samples, training)
+        words = self.drop_word(self.word_embedding(tokens[:, :-1]), training=training)
         # Only the recurrence is in the loop; the products on either side take all steps at once.
-        steps = unroll(advance, rowwise(self.word_terms, words), first_state)
-        hidden_dim = self.settings.hidden_dim
-        features, attention = ops.split(steps, [hidden_dim + self.context_dim], axis=-1)
+        terms = rowwise(self.word_terms, words)
+        features, attention = unroll(
+            self._advance, condition.kernels, condition.fixed, terms, first_state
+        )
         outputs = {
             "logits": self._read_out(condition, features, words, training),
             "attention": attention,
         }
         if self._has_l2:
-            outputs["style_logits"] = rowwise(self.style_head, features[..., :hidden_dim])
+            hidden = features[..., : self.settings.hidden_dim]
+            outputs["style_logits"] = rowwise(self.style_head, hidden)
         return outputs
 
     def _style(self, table: layers.Embedding | None, weights: Tensor, training: bool) -> Tensor:
@@ -191,19 +208,22 @@ class SentiAttend(CaptionModel[SentiAttendSettings]):
         return self.drop_style(ops.matmul(weights, table.embeddings), training=training)
 
     def _advance(
-        self, condition: Condition, word_terms: Tensor, state: State
-    ) -> tuple[State, Tensor, Tensor]:
-        """The one recurrent step (Eq. 6): the new state, the context and the attention weights."""
-        query = self.query(state.hidden)
+        self, times: Times, fixed: Fixed, word_terms: Tensor, state: State
+    ) -> tuple[tuple[Tensor, Tensor], State]:
+        """The one recurrent step (Eq. 6): what `_read_out` takes, the attention, and the state."""
+        query = times("query", state.hidden)
         if self.settings.attend_with_word:
             word_terms, word_query = ops.split(word_terms, [4 * self.settings.hidden_dim], axis=-1)
             query += word_query
-        context, weights = self.attention.attend(condition.memory, query)
+        weights = self.attention.weigh(fixed.memory, query)
+        context = times("values", weights)
         if self.settings.gate_context:
-            context *= ops.sigmoid(self.context_gate(state.hidden))
-        gates = self.recurrent_gates(ops.concatenate([state.hidden, context], axis=-1))
-        state = State(*lstm_update(gates + word_terms + condition.gates, state.cell))
-        return state, context, weights
+            context *= ops.sigmoid(
+                times("context_gate", state.hidden) + fixed.biases["context_gate"]
+            )
+        gates = times("recurrent_gates", ops.concatenate([state.hidden, context], axis=-1))
+        state = State(*lstm_update(gates + word_terms + fixed.gates, state.cell))
+        return (ops.concatenate([state.hidden, context], axis=-1), weights), state
 
     def _read_out(
         self, condition: Condition, features: Tensor, words: Tensor, training: bool
@@ -218,18 +238,21 @@ class SentiAttend(CaptionModel[SentiAttendSettings]):
 
     def _sum_losses(self, x: Any, y_pred: Any, sample_weight: Any = None) -> Sums:
         settings = self.settings
-        targets = x["tokens"][:, 1:]
+        tokens, samples = caption_rows(x["tokens"])
+        targets = tokens[:, 1:]
         real = ops.cast(ops.not_equal(targets, PAD), "float32")
         word = cross_entropy(y_pred["logits"], targets, settings.label_smoothing)
         attended = ops.sum(ops.cast(y_pred["attention"], "float32") * real[..., None], axis=1)
-        regions = ops.cast(x.get("region_mask", 1), "float32")
+        mask = x.get("region_mask")
+        regions = 1 if mask is None else for_samples(ops.cast(mask, "float32"), samples)
         terms = [ops.sum(word * real, axis=1), ops.sum(regions * (1 - attended) ** 2, axis=1)]
         if self._has_l2:
-            styles = ops.zeros_like(targets) + ops.cast(x["style"], targets.dtype)[:, None]
+            style = for_samples(ops.cast(x["style"], targets.dtype), samples)
+            styles = ops.zeros_like(targets) + style[:, None]
             missed = cross_entropy(y_pred["style_logits"], styles, 0.0)
             terms.append(ops.sum(missed * real, axis=1) / ops.maximum(ops.sum(real, axis=1), 1))
         if sample_weight is not None:
-            terms = [term * ops.cast(sample_weight, "float32") for term in terms]
+            terms = [term * caption_weights(sample_weight, samples) for term in terms]
         sums = {m.name: ops.sum(term) for m, term in zip(self.loss_terms, terms, strict=True)}
         return sums | {EXAMPLES: ops.cast(ops.shape(targets)[0], "float32")}
 

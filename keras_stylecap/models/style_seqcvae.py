@@ -5,22 +5,28 @@ H LSTM width, E encoder width, M word width, Z latent width, V words.
 """
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import keras
 from keras import layers, ops
 
-from keras_stylecap.models.attention import Memory, attended
+from keras_stylecap.models.attention import Memory
 from keras_stylecap.models.building_blocks import (
+    biases_of,
+    caption_rows,
+    caption_weights,
     cross_entropy,
     dense,
     embedding,
     for_samples,
+    kernels_of,
     lstm_update,
     rowwise,
 )
 from keras_stylecap.models.caption_model import CaptionModel
 from keras_stylecap.models.priors import build_prior, gaussian_kl
+from keras_stylecap.models.products import Kernels, Times, multiplier, product
 from keras_stylecap.models.style_seqcvae_settings import StyleSeqCVAESettings
 from keras_stylecap.models.summed_loss_model import EXAMPLES, Sums
 from keras_stylecap.models.unroll import unroll
@@ -28,17 +34,24 @@ from keras_stylecap.tensor import Tensor
 from keras_stylecap.text.vocabulary import PAD
 
 
-class Condition(NamedTuple):
-    """Every product of the photo and the style, taken once outside the loop."""
+class Fixed(NamedTuple):
+    """What the recurrent step reads, beside its kernels."""
 
     memory: Memory
     prior: Tensor
     gates: Tensor  # [R, 4H], of the attention LSTM
+    biases: Mapping[str, Tensor]
+
+
+class Condition(NamedTuple):
+    """Every product of the photo and the style, taken once outside the loop."""
+
+    fixed: Fixed
+    kernels: Kernels
+    values: Tensor  # [B, K, C]
     output: Tensor  # [R, M], or 0 without `deep_output`
     noise: Tensor  # [R, T, Z], or None for the prior's mean
     word_kernel: Tensor  # [M, V]. Transposed in the loop, it would halve its product's speed
-    region_gates: Tensor = None  # [B, K, 4H], each region's share of the decoder LSTM's gates
-    other_kernel: Tensor = None  # [2H + 2Z, 4H], for the rest of that LSTM's input
 
 
 class State(NamedTuple):
@@ -52,9 +65,9 @@ class Glance(NamedTuple):
     """What a step knows before its latent."""
 
     attention: Tensor  # [R, K]
-    context: Tensor  # [R, C]
+    context: Tensor  # [R, C], or None where the regions' gates are taken before the loop
     prior_mean: Tensor  # [R, Z], which is also the paper's condition c(I)
-    known: Tensor  # [R, C + 2H + Z]: the input that the encoder and the decoder LSTM share
+    known: Tensor  # [R, 2H + Z]: the rest of the input that the encoder and the decoder LSTM share
 
 
 @keras.saving.register_keras_serializable(package="keras_stylecap")
@@ -75,6 +88,9 @@ class StyleSeqCVAE(CaptionModel[StyleSeqCVAESettings]):
     The output has `logits` [B, T, V] for `tokens[:, 1:]`, `attention` [B, T, K], `kl` [B, T], and
     `prior_mean`, `posterior_mean` and `posterior_log_variance`, each [B, T, Z]. `informed` [B] is
     false for a caption that latent dropout gave the prior's mean.
+
+    Tokens [B, S, T + 1] are S captions of each photo in its one style, which share the work on it.
+    `noise` and `informed` then have that axis too, and the output has B * S rows.
 
     Args:
         vocabulary_size: Words, special tokens included.
@@ -144,17 +160,29 @@ class StyleSeqCVAE(CaptionModel[StyleSeqCVAESettings]):
 
         `inputs["noise"]` [B, S, T, Z] is added to the prior's mean at each of the T steps.
         """
-        condition, start = self._condition(inputs, samples, training)
-        # A linear map of attended regions is the attended map of the regions. That pays when they
-        # serve many rows, and not in training, where a caption has fewer words than regions.
-        own, other = ops.split(self.decoder_gates.kernel, [self.context_dim])
-        region_gates = ops.tensordot(condition.memory.values, own, 1)
-        return condition._replace(region_gates=region_gates, other_kernel=other), start
+        return self._condition(inputs, samples, training, [self.decoder_gates], by_region=True)
 
     def _condition(
-        self, inputs: Mapping[str, Tensor], samples: int, training: bool
+        self,
+        inputs: Mapping[str, Tensor],
+        samples: int,
+        training: bool,
+        lstms: Sequence[layers.Dense],
+        by_region: bool,
     ) -> tuple[Condition, tuple[State, Tensor]]:
-        memory, summary = self._read_photo(inputs, training)
+        """`by_region` takes each region's share of the `lstms`' gates here, and not in the loop.
+
+        A linear map of attended regions is the attended map of the regions. That pays when they
+        serve several captions, and not for one, which has fewer words than they are.
+        """
+        memory, values, summary = self._read_photo(inputs, training)
+        kernels = kernels_of(self.attention_gates, self.query, *lstms)
+        if by_region:
+            for lstm in lstms:
+                own, kernels[lstm.name] = ops.split(kernels[lstm.name], [self.context_dim])
+                kernels[f"{lstm.name} by region"] = ops.tensordot(values, own, 1)
+        else:
+            kernels["values"] = values
         prior = self.prior.prepare(
             {**inputs, "style_weights": self._style_weights(inputs)}, samples
         )
@@ -165,61 +193,49 @@ class StyleSeqCVAE(CaptionModel[StyleSeqCVAESettings]):
             output = for_samples(self.summary_output(summary), samples)
         noise = inputs.get("noise")
         if noise is not None and len(noise.shape) == 4:
-            noise = ops.reshape(noise, (-1, *noise.shape[2:]))
+            noise = ops.reshape(noise, (-1, *ops.shape(noise)[2:]))
         position = ops.cast(zeros[:, 0], "int32")
         state = State(zeros, zeros, zeros, zeros)
         word_kernel = ops.transpose(self.word_embedding.embeddings)
-        return Condition(memory, prior, gates, output, noise, word_kernel), (state, position)
+        fixed = Fixed(memory, prior, gates, biases_of(*lstms))
+        return Condition(fixed, kernels, values, output, noise, word_kernel), (state, position)
 
     def step(
         self, condition: Condition, tokens: Tensor, last: tuple[State, Tensor]
     ) -> tuple[Tensor, tuple[State, Tensor]]:
         """The logits [R, V] of the word after `tokens` [R], and the new state and position."""
         state, position = last
+        times, fixed = multiplier(condition.kernels), condition.fixed
         word = self.word_embedding(tokens)
-        state, glance = self._attend(condition, self.word_gates(word), state)
+        state, glance = self._attend(times, fixed, self.word_gates(word), state, by_region=True)
         latent = glance.prior_mean
         if condition.noise is not None:
             latent += ops.take(condition.noise, position[0], axis=1)
-        state = self._decode(condition, glance, latent, state)
-        parts = (state.hidden, word, glance.context, glance.prior_mean, latent)
+        state = _decode(times, fixed, glance, latent, state)
+        parts = (state.hidden, word, glance.attention, glance.prior_mean, latent)
         logits = self._read_out(condition, [part[:, None] for part in parts], training=False)
         return logits[:, 0], (state, position + 1)
 
     def call(self, inputs: Mapping[str, Tensor], training: bool = False) -> dict[str, Tensor]:
-        condition, (first_state, _) = self._condition(inputs, 1, training)
-        words = self.drop_word(self.word_embedding(inputs["tokens"][:, :-1]), training=training)
-        targets = inputs["tokens"][:, 1:]
+        tokens, samples = caption_rows(inputs["tokens"])
+        lstms, by_region = [self.encoder_gates, self.decoder_gates], samples > 1
+        condition, (first_state, _) = self._condition(inputs, samples, training, lstms, by_region)
+        words = self.drop_word(self.word_embedding(tokens[:, :-1]), training=training)
+        targets = tokens[:, 1:]
         noise, informed = self._posterior_noise(condition.noise, targets, training)
         if "informed" in inputs:
-            informed = ops.cast(inputs["informed"], "bool")[:, None]
-        gates_dim, latent_dim = 4 * self.settings.hidden_dim, self.latent_dim
-
-        def advance(given: Tensor, last: Sequence[Tensor]) -> tuple[Tensor, Sequence[Tensor]]:
-            cuts = [gates_dim, gates_dim + latent_dim]
-            word_gates, noise, target_gates = ops.split(given, cuts, axis=-1)
-            state, glance = self._attend(condition, word_gates, State(*last[:4]))
-            gates = self.encoder_gates(ops.concatenate([glance.known, last[4]], axis=-1))
-            encoded = lstm_update(gates + target_gates, last[5])
-            mean, log_variance = ops.split(self.posterior_head(encoded[0]), 2, axis=-1)
-            if self.settings.posterior != "past":
-                mean += glance.prior_mean  # So the KL starts near zero in every style.
-            drawn = mean + ops.exp(log_variance / 2) * noise
-            latent = ops.where(informed, drawn, glance.prior_mean)
-            state = self._decode(condition, glance, latent, state)
-            outputs = [state.hidden, glance.context, glance.prior_mean, latent, mean, log_variance]
-            return ops.concatenate([*outputs, glance.attention], axis=-1), (*state, *encoded)
+            informed = ops.reshape(ops.cast(inputs["informed"], "bool"), (-1, 1))
 
         # Only the recurrence is in the loop; the products on either side take all steps at once.
-        given = [rowwise(self.word_gates, words), noise, self._target_gates(targets, noise)]
-        encoder_state = [self._encoder_zeros(targets)] * 2
-        steps = unroll(advance, ops.concatenate(given, axis=-1), [*first_state, *encoder_state])
-        start = self.settings.hidden_dim + self.context_dim
-        cuts = [self.settings.hidden_dim, *range(start, start + 4 * latent_dim + 1, latent_dim)]
-        hidden, context, prior_mean, latent, mean, log_variance, attention = ops.split(
-            steps, cuts, axis=-1
+        biases = {**condition.fixed.biases, **biases_of(self.posterior_head)}
+        hidden, attention, prior_mean, latent, mean, log_variance = unroll(
+            partial(self._advance, by_region=by_region),
+            {**condition.kernels, **kernels_of(self.posterior_head)},
+            (condition.fixed._replace(biases=biases), informed),
+            (rowwise(self.word_gates, words), noise, self._target_gates(targets, noise)),
+            (first_state, self._encoder_start(targets)),
         )
-        logits = self._read_out(condition, [hidden, words, context, prior_mean, latent], training)
+        logits = self._read_out(condition, [hidden, words, attention, prior_mean, latent], training)
         return {
             "logits": logits,
             "attention": attention,
@@ -229,6 +245,24 @@ class StyleSeqCVAE(CaptionModel[StyleSeqCVAESettings]):
             "posterior_mean": mean,
             "posterior_log_variance": log_variance,
         }
+
+    def _advance(
+        self, times: Times, constants: Any, given: Any, last: Any, by_region: bool
+    ) -> tuple[Any, Any]:
+        """The recurrent step in training, where the encoder LSTM gives the latent."""
+        (fixed, informed), (word_gates, noise, target_gates) = constants, given
+        state, (encoded, encoder_cell) = last
+        state, glance = self._attend(times, fixed, word_gates, state, by_region)
+        gates = _gates("encoder_gates", times, fixed, glance, encoded) + target_gates
+        encoded, encoder_cell = lstm_update(gates, encoder_cell)
+        posterior = times("posterior_head", encoded) + fixed.biases["posterior_head"]
+        mean, log_variance = ops.split(posterior, 2, axis=-1)
+        if self.settings.posterior != "past":
+            mean += glance.prior_mean  # So the KL starts near zero in every style.
+        latent = ops.where(informed, mean + ops.exp(log_variance / 2) * noise, glance.prior_mean)
+        state = _decode(times, fixed, glance, latent, state)
+        outputs = (state.hidden, glance.attention, glance.prior_mean, latent, mean, log_variance)
+        return outputs, (state, (encoded, encoder_cell))
 
     def _posterior_noise(
         self, given: Tensor | None, targets: Tensor, training: bool
@@ -244,8 +278,9 @@ class StyleSeqCVAE(CaptionModel[StyleSeqCVAESettings]):
             return given, draws >= self.settings.latent_dropout
         return given, ops.ones((photos, 1), "bool")
 
-    def _encoder_zeros(self, targets: Tensor) -> Tensor:
-        return ops.zeros((ops.shape(targets)[0], self.encoder_dim), self.compute_dtype)
+    def _encoder_start(self, targets: Tensor) -> tuple[Tensor, Tensor]:
+        zeros = ops.zeros((ops.shape(targets)[0], self.encoder_dim), self.compute_dtype)
+        return zeros, zeros
 
     def _target_gates(self, targets: Tensor, noise: Tensor) -> Tensor:
         """What the encoder LSTM is told of the words to come: [B, T, 4E], or 0 for `past`."""
@@ -255,45 +290,40 @@ class StyleSeqCVAE(CaptionModel[StyleSeqCVAESettings]):
         if self.settings.posterior == "next_word":
             return rowwise(self.target_gates, words)
 
-        def read(given: Tensor, last: Sequence[Tensor]) -> tuple[Tensor, Sequence[Tensor]]:
-            real, word_gates = ops.split(given, [1], axis=-1)
-            hidden, cell = lstm_update(word_gates + self.backward_gates(last[0]), last[1])
+        def read(times: Times, _: Any, given: Any, last: Any) -> tuple[Tensor, Any]:
+            real, word_gates = given
+            hidden, cell = lstm_update(word_gates + times("backward_gates", last[0]), last[1])
             return hidden, (hidden * real, cell * real)  # Padding leaves the state at zero.
 
         real = ops.cast(ops.not_equal(targets, PAD), words.dtype)[..., None]
-        given = ops.concatenate([real, rowwise(self.backward_words, words)], axis=-1)
-        future = unroll(read, ops.flip(given, 1), [self._encoder_zeros(targets)] * 2)
+        given = (ops.flip(real, 1), rowwise(self.backward_words, ops.flip(words, 1)))
+        kernels = kernels_of(self.backward_gates)
+        future = unroll(read, kernels, (), given, self._encoder_start(targets))
         return rowwise(self.target_gates, ops.flip(future, 1))
 
     def _attend(
-        self, condition: Condition, word_gates: Tensor, state: State
+        self, times: Times, fixed: Fixed, word_gates: Tensor, state: State, by_region: bool
     ) -> tuple[State, Glance]:
         """The recurrent step up to the latent: the attention LSTM, the attention and the prior."""
         both = ops.concatenate([state.attention_hidden, state.hidden], axis=-1)
-        gates = self.attention_gates(both) + word_gates + condition.gates
+        gates = times("attention_gates", both) + word_gates + fixed.gates
         hidden, cell = lstm_update(gates, state.attention_cell)
-        context, attention = self.attention.attend(condition.memory, self.query(hidden))
-        prior_mean = self.prior.mean(condition.prior, attention)
-        known = ops.concatenate([context, hidden, state.hidden, prior_mean], axis=-1)
+        attention = self.attention.weigh(fixed.memory, times("query", hidden))
+        context = None if by_region else times("values", attention)
+        prior_mean = self.prior.mean(fixed.prior, attention)
+        known = ops.concatenate([hidden, state.hidden, prior_mean], axis=-1)
         state = state._replace(attention_hidden=hidden, attention_cell=cell)
         return state, Glance(attention, context, prior_mean, known)
 
-    def _decode(self, condition: Condition, glance: Glance, latent: Tensor, state: State) -> State:
-        """The rest of the recurrent step: the decoder LSTM."""
-        given = ops.concatenate([glance.known, latent], axis=-1)
-        if condition.region_gates is None:
-            gates = self.decoder_gates(given)
-        else:
-            gates = attended(glance.attention, condition.region_gates) + self.decoder_gates.bias
-            gates += ops.matmul(given[:, self.context_dim :], condition.other_kernel)
-        hidden, cell = lstm_update(gates, state.cell)
-        return state._replace(hidden=hidden, cell=cell)
-
     def _read_out(self, condition: Condition, parts: Sequence[Tensor], training: bool) -> Tensor:
         """The logits [R, T, V], through the transposed word embeddings."""
-        hidden, words, context, prior_mean, latent = parts
+        hidden, words, attention, prior_mean, latent = parts
         features = rowwise(self.output_layer, self.drop(hidden, training=training))
         if self.settings.deep_output:
+            context = product(
+                ops.reshape(attention, (-1, ops.shape(attention)[2])), condition.values
+            )
+            context = ops.reshape(context, (*ops.shape(attention)[:2], self.context_dim))
             features += rowwise(self.context_output, self.drop(context, training=training))
             features += rowwise(self.latent_output, ops.concatenate([prior_mean, latent], axis=-1))
             features += words + condition.output[:, None]
@@ -301,10 +331,11 @@ class StyleSeqCVAE(CaptionModel[StyleSeqCVAESettings]):
         return ops.tensordot(features, condition.word_kernel, 1) + self.word_bias
 
     def _sum_losses(self, x: Any, y_pred: Any, sample_weight: Any = None) -> Sums:
-        settings, targets = self.settings, x["tokens"][:, 1:]
+        tokens, samples = caption_rows(x["tokens"])
+        settings, targets = self.settings, tokens[:, 1:]
         real = ops.cast(ops.not_equal(targets, PAD), "float32")
         if sample_weight is not None:
-            real *= ops.cast(sample_weight, "float32")[:, None]
+            real *= caption_weights(sample_weight, samples)[:, None]
         missed = cross_entropy(y_pred["logits"], targets, settings.label_smoothing)
         return {
             "word": ops.sum(missed * real),
@@ -327,3 +358,19 @@ class StyleSeqCVAE(CaptionModel[StyleSeqCVAESettings]):
         self.word_loss.update_state(sums["word"] / captions, captions)
         self.kl_loss.update_state(sums["kl"] / captions, captions)
         self.kl_per_word.update_state(ops.divide_no_nan(sums["kl"], words), words)
+
+
+def _gates(lstm: str, times: Times, fixed: Fixed, glance: Glance, own: Tensor) -> Tensor:
+    """The gates of the encoder or the decoder LSTM, whose input ends in its `own` part."""
+    if glance.context is not None:
+        gates = times(lstm, ops.concatenate([glance.context, glance.known, own], axis=-1))
+    else:
+        gates = times(f"{lstm} by region", glance.attention)
+        gates += times(lstm, ops.concatenate([glance.known, own], axis=-1))
+    return gates + fixed.biases[lstm]
+
+
+def _decode(times: Times, fixed: Fixed, glance: Glance, latent: Tensor, state: State) -> State:
+    """The rest of the recurrent step: the decoder LSTM."""
+    hidden, cell = lstm_update(_gates("decoder_gates", times, fixed, glance, latent), state.cell)
+    return state._replace(hidden=hidden, cell=cell)

@@ -1,32 +1,34 @@
 """Runs a recurrent step over time."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from typing import Any
 
 import keras
+from keras import ops, tree
 
-from keras_stylecap.tensor import Tensor
+from keras_stylecap.models.products import Kernels, Times, multiplier
 
-Step = Callable[[Tensor, Sequence[Tensor]], tuple[Tensor, Sequence[Tensor]]]
-
-
-class _Cell(keras.layers.Layer):
-    def __init__(self, step: Step, state: Sequence[Tensor], dtype: str) -> None:
-        super().__init__(dtype=dtype)
-        self.step = step
-        self.state_size = [part.shape[-1] for part in state]
-        self.built = True
-
-    def call(self, inputs: Tensor, state: Sequence[Tensor]) -> tuple[Tensor, list[Tensor]]:
-        output, state = self.step(inputs, state)
-        return output, list(state)
+# From `times`, what is fixed, one step's inputs and the state, to its outputs and the new state.
+Step = Callable[[Times, Any, Any, Any], tuple[Any, Any]]
 
 
-def unroll(step: Step, inputs: Tensor, state: Sequence[Tensor]) -> Tensor:
-    """Maps `inputs` [B, T, ...] to the step's outputs [B, T, ...], for any T.
+def unroll(step: Step, kernels: Kernels, fixed: Any, inputs: Any, state: Any) -> Any:
+    """Maps a nest of `inputs` [R, T, ...] to a nest of the step's outputs [R, T, ...], for any T.
 
-    `keras.ops.scan` sets no bound on its loop, so XLA cannot differentiate it on TensorFlow.
+    `step` must read no tensor or variable but its arguments, or that one would get no gradient.
     """
-    # These layers are made at each call, when the global policy may not be the model's.
-    dtype = keras.backend.standardize_dtype(inputs.dtype)
-    loop = keras.layers.RNN(_Cell(step, state, dtype), return_sequences=True, dtype=dtype)
-    return loop(inputs, initial_state=list(state))
+    arguments = (dict(kernels), fixed, _swapped(inputs), state)
+    if keras.backend.backend() == "tensorflow":
+        from keras_stylecap.models.tensorflow_loop import loop
+
+        return _swapped(loop(step, *arguments))
+    return _swapped(_scan(step, *arguments))
+
+
+def _scan(step: Step, kernels: Kernels, fixed: Any, inputs: Any, state: Any) -> Any:
+    times = multiplier(kernels)
+    return ops.scan(lambda last, given: step(times, fixed, given, last)[::-1], state, inputs)[1]
+
+
+def _swapped(sequences: Any) -> Any:
+    return tree.map_structure(lambda x: ops.swapaxes(x, 0, 1), sequences)

@@ -35,7 +35,7 @@ class DecodingRaces:
         self.vocabulary = Vocabulary([f"w{i}" for i in range(size.words - len(SPECIAL_TOKENS))])
         rules = compile_rules(self.vocabulary, BanList.parse([]), [StyleWords()] * STYLES)
         self.decoder = Decoder(self.model, rules)
-        batch = size.batch()
+        batch = size.batch_by_photo()
         self.photo = {"regions": batch["regions"][:1], "style": np.ones(1, "int32")}
         self._given = (torch.tensor(self.photo["regions"]), torch.tensor([1]))
 

@@ -10,7 +10,7 @@ import torch
 from benchmarks.flops import count_flops
 from benchmarks.timing import GRAPH, OURS, TORCH, Race, check_same, race
 from benchmarks.torch_models import TorchSeqCVAE
-from benchmarks.workload import CAPTIONS_OF_A_PHOTO, Size
+from benchmarks.workload import Size
 from keras_stylecap import StyleSeqCVAE
 from keras_stylecap.data.shard import WEIGHT
 from keras_stylecap.training.config import FitSettings, MachineSettings
@@ -20,14 +20,16 @@ from keras_stylecap.training.trainer import Trainer
 FIT = FitSettings(optimizer="sgd", learning_rate=0.015, momentum=0.9, clip_norm=12.5)
 
 
-def train_step(size: Size, repeats: int) -> Race:
-    model, batch = size.model(StyleSeqCVAE), size.batch()
-    rival, tokens = TorchSeqCVAE(model), torch.tensor(batch["tokens"]).long()
-    regions = torch.tensor(batch["regions"][::CAPTIONS_OF_A_PHOTO])
+def train_step(work: str, size: Size, batch: dict[str, np.ndarray], repeats: int) -> Race:
+    """Both sides get the same batch."""
+    model = size.model(StyleSeqCVAE)
+    rival, tokens = TorchSeqCVAE(model), torch.tensor(batch["tokens"]).long().flatten(0, -2)
+    regions = torch.tensor(batch["regions"])
+    styles = torch.tensor(batch["style"]).repeat_interleave(len(tokens) // len(regions))
     noise_shape = (len(tokens), tokens.shape[1] - 1, model.latent_dim)
 
     def their_pass(noise: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-        return rival.forward(rival.read(regions, torch.tensor(batch["style"])), tokens, noise)
+        return rival.forward(rival.read(regions, styles), tokens, noise)
 
     with torch.inference_mode():
         logits, loss = their_pass(noise := torch.randn(noise_shape))
@@ -57,7 +59,7 @@ def train_step(size: Size, repeats: int) -> Race:
 
     rivals = {OURS: our_step(True), GRAPH: our_step(False), TORCH: their_step}
     return race(
-        f"Style-SeqCVAE, a training step on {len(tokens)} captions",
+        f"Style-SeqCVAE, a training step on {len(tokens)} captions, {work}",
         rivals,
         repeats,
         count_flops(eager_passes),
