@@ -5,13 +5,11 @@ H LSTM width, E encoder width, M word width, Z latent width, V words.
 """
 
 from collections.abc import Mapping, Sequence
-from functools import partial
 from typing import Any, NamedTuple
 
 import keras
 from keras import layers, ops
 
-from keras_stylecap.models.attention import Memory
 from keras_stylecap.models.building_blocks import (
     biases_of,
     caption_rows,
@@ -28,19 +26,11 @@ from keras_stylecap.models.caption_model import CaptionModel
 from keras_stylecap.models.priors import build_prior, gaussian_kl
 from keras_stylecap.models.products import Kernels, Times, multiplier, product
 from keras_stylecap.models.style_seqcvae_settings import StyleSeqCVAESettings
+from keras_stylecap.models.style_seqcvae_step import Fixed, Recurrence, State
 from keras_stylecap.models.summed_loss_model import EXAMPLES, Sums
 from keras_stylecap.models.unroll import unroll
 from keras_stylecap.tensor import Tensor
 from keras_stylecap.text.vocabulary import PAD
-
-
-class Fixed(NamedTuple):
-    """What the recurrent step reads, beside its kernels."""
-
-    memory: Memory
-    prior: Tensor
-    gates: Tensor  # [R, 4H], of the attention LSTM
-    biases: Mapping[str, Tensor]
 
 
 class Condition(NamedTuple):
@@ -52,22 +42,6 @@ class Condition(NamedTuple):
     output: Tensor  # [R, M], or 0 without `deep_output`
     noise: Tensor  # [R, T, Z], or None for the prior's mean
     word_kernel: Tensor  # [M, V]. Transposed in the loop, it would halve its product's speed
-
-
-class State(NamedTuple):
-    attention_hidden: Tensor  # [R, H]
-    attention_cell: Tensor  # [R, H]
-    hidden: Tensor  # [R, H], of the decoder LSTM
-    cell: Tensor  # [R, H]
-
-
-class Glance(NamedTuple):
-    """What a step knows before its latent."""
-
-    attention: Tensor  # [R, K]
-    context: Tensor  # [R, C], or None where the regions' gates are taken before the loop
-    prior_mean: Tensor  # [R, Z], which is also the paper's condition c(I)
-    known: Tensor  # [R, 2H + Z]: the rest of the input that the encoder and the decoder LSTM share
 
 
 @keras.saving.register_keras_serializable(package="keras_stylecap")
@@ -207,11 +181,12 @@ class StyleSeqCVAE(CaptionModel[StyleSeqCVAESettings]):
         state, position = last
         times, fixed = multiplier(condition.kernels), condition.fixed
         word = self.word_embedding(tokens)
-        state, glance = self._attend(times, fixed, self.word_gates(word), state, by_region=True)
+        recurrence = self._recurrence(by_region=True)
+        state, glance = recurrence.attend(times, fixed, self.word_gates(word), state)
         latent = glance.prior_mean
         if condition.noise is not None:
             latent += ops.take(condition.noise, position[0], axis=1)
-        state = _decode(times, fixed, glance, latent, state)
+        state = recurrence.decode(times, fixed, glance, latent, state)
         parts = (state.hidden, word, glance.attention, glance.prior_mean, latent)
         logits = self._read_out(condition, [part[:, None] for part in parts], training=False)
         return logits[:, 0], (state, position + 1)
@@ -229,7 +204,7 @@ class StyleSeqCVAE(CaptionModel[StyleSeqCVAESettings]):
         # Only the recurrence is in the loop; the products on either side take all steps at once.
         biases = {**condition.fixed.biases, **biases_of(self.posterior_head)}
         hidden, attention, prior_mean, latent, mean, log_variance = unroll(
-            partial(self._advance, by_region=by_region),
+            self._recurrence(by_region).advance,
             {**condition.kernels, **kernels_of(self.posterior_head)},
             (condition.fixed._replace(biases=biases), informed),
             (rowwise(self.word_gates, words), noise, self._target_gates(targets, noise)),
@@ -246,23 +221,8 @@ class StyleSeqCVAE(CaptionModel[StyleSeqCVAESettings]):
             "posterior_log_variance": log_variance,
         }
 
-    def _advance(
-        self, times: Times, constants: Any, given: Any, last: Any, by_region: bool
-    ) -> tuple[Any, Any]:
-        """The recurrent step in training, where the encoder LSTM gives the latent."""
-        (fixed, informed), (word_gates, noise, target_gates) = constants, given
-        state, (encoded, encoder_cell) = last
-        state, glance = self._attend(times, fixed, word_gates, state, by_region)
-        gates = _gates("encoder_gates", times, fixed, glance, encoded) + target_gates
-        encoded, encoder_cell = lstm_update(gates, encoder_cell)
-        posterior = times("posterior_head", encoded) + fixed.biases["posterior_head"]
-        mean, log_variance = ops.split(posterior, 2, axis=-1)
-        if self.settings.posterior != "past":
-            mean += glance.prior_mean  # So the KL starts near zero in every style.
-        latent = ops.where(informed, mean + ops.exp(log_variance / 2) * noise, glance.prior_mean)
-        state = _decode(times, fixed, glance, latent, state)
-        outputs = (state.hidden, glance.attention, glance.prior_mean, latent, mean, log_variance)
-        return outputs, (state, (encoded, encoder_cell))
+    def _recurrence(self, by_region: bool) -> Recurrence:
+        return Recurrence(self.attention, self.prior, by_region, self.settings.posterior != "past")
 
     def _posterior_noise(
         self, given: Tensor | None, targets: Tensor, training: bool
@@ -300,20 +260,6 @@ class StyleSeqCVAE(CaptionModel[StyleSeqCVAESettings]):
         kernels = kernels_of(self.backward_gates)
         future = unroll(read, kernels, (), given, self._encoder_start(targets))
         return rowwise(self.target_gates, ops.flip(future, 1))
-
-    def _attend(
-        self, times: Times, fixed: Fixed, word_gates: Tensor, state: State, by_region: bool
-    ) -> tuple[State, Glance]:
-        """The recurrent step up to the latent: the attention LSTM, the attention and the prior."""
-        both = ops.concatenate([state.attention_hidden, state.hidden], axis=-1)
-        gates = times("attention_gates", both) + word_gates + fixed.gates
-        hidden, cell = lstm_update(gates, state.attention_cell)
-        attention = self.attention.weigh(fixed.memory, times("query", hidden))
-        context = None if by_region else times("values", attention)
-        prior_mean = self.prior.mean(fixed.prior, attention)
-        known = ops.concatenate([hidden, state.hidden, prior_mean], axis=-1)
-        state = state._replace(attention_hidden=hidden, attention_cell=cell)
-        return state, Glance(attention, context, prior_mean, known)
 
     def _read_out(self, condition: Condition, parts: Sequence[Tensor], training: bool) -> Tensor:
         """The logits [R, T, V], through the transposed word embeddings."""
@@ -358,19 +304,3 @@ class StyleSeqCVAE(CaptionModel[StyleSeqCVAESettings]):
         self.word_loss.update_state(sums["word"] / captions, captions)
         self.kl_loss.update_state(sums["kl"] / captions, captions)
         self.kl_per_word.update_state(ops.divide_no_nan(sums["kl"], words), words)
-
-
-def _gates(lstm: str, times: Times, fixed: Fixed, glance: Glance, own: Tensor) -> Tensor:
-    """The gates of the encoder or the decoder LSTM, whose input ends in its `own` part."""
-    if glance.context is not None:
-        gates = times(lstm, ops.concatenate([glance.context, glance.known, own], axis=-1))
-    else:
-        gates = times(f"{lstm} by region", glance.attention)
-        gates += times(lstm, ops.concatenate([glance.known, own], axis=-1))
-    return gates + fixed.biases[lstm]
-
-
-def _decode(times: Times, fixed: Fixed, glance: Glance, latent: Tensor, state: State) -> State:
-    """The rest of the recurrent step: the decoder LSTM."""
-    hidden, cell = lstm_update(_gates("decoder_gates", times, fixed, glance, latent), state.cell)
-    return state._replace(hidden=hidden, cell=cell)

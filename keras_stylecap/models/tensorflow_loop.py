@@ -71,12 +71,12 @@ def _backward(step: Step, kernels: Kernels, fixed: Any, state: Any, history: Any
 
     zeros = nest.map_structure(tf.zeros_like, (state, learned))
     (d_inputs, factors), (d_state, d_learned) = _scan(retreat, history, zeros, backwards=True)
-    d_kernels = {name: _kernel_gradient(*factors[name], kernels[name]) for name in kernels}
+    d_kernels = {name: _kernel_gradient(kernels[name], *factors[name]) for name in kernels}
     d_fixed = [d_learned.pop(0) if x.dtype.is_floating else None for x in nest.flatten(fixed)]
     return d_kernels, nest.pack_sequence_as(fixed, d_fixed), d_inputs, d_state
 
 
-def _kernel_gradient(x: Tensor, d_result: Tensor, kernel: Tensor) -> Tensor:
+def _kernel_gradient(kernel: Tensor, x: Tensor, d_result: Tensor) -> Tensor:
     """From all steps' inputs [T, R, I], and the gradients [T, R, O] of their results."""
 
     def rows(y: Tensor) -> Tensor:
