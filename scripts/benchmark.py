@@ -57,7 +57,7 @@ def races_table(results: dict[str, Race]) -> str:
         [
             x.work,
             *(f"{1000 * x.seconds[rival]:,.0f}" for rival in (OURS, GRAPH, TORCH)),
-            x.speedup,
+            f"{x.speedup:.2f}",
             x.compile_seconds,
             round(x.gflops),
         ]
