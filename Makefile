@@ -27,12 +27,13 @@ demo: $(INSTALLED)
 	@$(BIN)/stylecap caption --model $(MODEL) $(if $(GROUNDED),-n 5,$(STYLES:%=--style %)) -- \
 		"$${PHOTO:-$$(echo .venv/lib/python*/site-packages/sklearn/datasets/images/flower.jpg)}"
 
+# Files go in name order: by number of tests, the few long ones would run last, on one core.
 test: CHOSEN := -m 'not slow'
 test test-all: $(INSTALLED)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/pytest --numprocesses 2 --dist loadfile $(CHOSEN)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder $(CHOSEN)
 
 # Each step resumes, so rerun this after an interruption.
 preset: $(INSTALLED) $(if $(GROUNDED),detector)

@@ -11,11 +11,19 @@ from hypothesis import settings
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 # The tests spend their time in compiling, not in running.
 os.environ.setdefault("XLA_FLAGS", "--xla_backend_optimization_level=0")
+# Each test process has one core to itself.
+os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 # Tracing makes millions of objects that live long, and each collection walks them all.
 gc.set_threshold(100_000, 50, 100)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_sessionfinish():
+    """pytest's last collections would outlast the time that xdist gives a worker to exit."""
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")

@@ -77,6 +77,7 @@ def test_an_xla_export_needs_the_servers_flag_and_gives_the_same(loader_program,
         stock.predict("sample", rows)
 
 
+@pytest.mark.slow
 def test_a_resnet_detector_grounds_several_objects(loader_program, files, tmp_path):
     resnet = {"name": "timm/resnet18.a1_in1k", "short_side": 64, "long_side": 90}
     settings = {"resnet": resnet, "anchor_sizes": [32, 48], "test_proposals": [32, 8]}
