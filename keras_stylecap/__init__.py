@@ -4,24 +4,23 @@ import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from keras_stylecap.errors import DataError, PhotoError, ServerError, StylecapError, UsageError
+from keras_stylecap.core.errors import DataError, PhotoError, ServerError, StylecapError, UsageError
 
 if TYPE_CHECKING:
-    from keras_stylecap.caption import Caption
-    from keras_stylecap.captioner import Captioner
+    from keras_stylecap.api.captioner import Captioner
+    from keras_stylecap.api.detector import Detector
+    from keras_stylecap.api.explanation import Explanation
+    from keras_stylecap.core.results import Caption, Region
     from keras_stylecap.data.bottom_up import read_bottom_up
-    from keras_stylecap.detection import Detector
-    from keras_stylecap.detector.regions import Region
     from keras_stylecap.evaluation.evaluate import evaluate
-    from keras_stylecap.explanation import Explanation
-    from keras_stylecap.export.client import Client
-    from keras_stylecap.finetuning.finetune import finetune
+    from keras_stylecap.serving.client import Client
+    from keras_stylecap.training.finetuning.finetune import finetune
 # `keras.saving.load_model` knows a class only once it is imported, which is cheap after Keras.
 if TYPE_CHECKING or "keras" in sys.modules:
     from keras_stylecap.models.senti_attend import SentiAttend
     from keras_stylecap.models.style_seqcvae import StyleSeqCVAE
 if TYPE_CHECKING or ("keras" in sys.modules and "tensorflow" in sys.modules):
-    from keras_stylecap.detector.attribute_detector import AttributeDetector
+    from keras_stylecap.models.detector.attribute_detector import AttributeDetector
 
 __all__ = [
     "AttributeDetector",
@@ -45,17 +44,17 @@ __all__ = [
 
 # Imported on first use, so that `stylecap --help` does not wait for TensorFlow.
 _MODULES = {
-    "AttributeDetector": "detector.attribute_detector",
-    "Caption": "caption",
-    "Captioner": "captioner",
-    "Client": "export.client",
-    "Detector": "detection",
-    "Explanation": "explanation",
-    "Region": "detector.regions",
+    "AttributeDetector": "models.detector.attribute_detector",
+    "Caption": "core.results",
+    "Captioner": "api.captioner",
+    "Client": "serving.client",
+    "Detector": "api.detector",
+    "Explanation": "api.explanation",
+    "Region": "core.results",
     "SentiAttend": "models.senti_attend",
     "StyleSeqCVAE": "models.style_seqcvae",
     "evaluate": "evaluation.evaluate",
-    "finetune": "finetuning.finetune",
+    "finetune": "training.finetuning.finetune",
     "read_bottom_up": "data.bottom_up",
 }
 

@@ -12,8 +12,8 @@ from benchmarks.command import caption_folder
 from benchmarks.timing import GRAPH, OURS, TORCH, Race
 from keras_stylecap.cli.console import import_tensorflow_quietly, reporting_errors
 from keras_stylecap.cli.script_options import Pages
-from keras_stylecap.errors import UsageError
-from keras_stylecap.reports.markdown import publish, table
+from keras_stylecap.core.errors import UsageError
+from reports.markdown import publish, table
 
 HEADLINES = ("decode", "train_step", "encoder")
 PHOTOS = 200

@@ -13,7 +13,7 @@ import yaml
 from benchmarks.command import STYLECAP, Cost, run, write_photos
 from keras_stylecap.cli.console import import_tensorflow_quietly, reporting_errors
 from keras_stylecap.cli.script_options import OnlyTables, Pages
-from keras_stylecap.reports.markdown import publish, table
+from reports.markdown import publish, table
 
 SCRIPTS = Path(__file__).parent
 REQUESTS = 200

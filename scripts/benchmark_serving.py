@@ -14,12 +14,12 @@ import typer
 
 from keras_stylecap.cli.console import import_tensorflow_quietly, reporting_errors
 from keras_stylecap.cli.script_options import ConfigFile, DataFolder, OnlyTables, Pages
-from keras_stylecap.export.protocol import DEFAULT
-from keras_stylecap.metrics.accuracy import accuracy
-from keras_stylecap.reports.markdown import publish, table
+from keras_stylecap.evaluation.metrics.accuracy import accuracy
+from keras_stylecap.serving.protocol import DEFAULT
+from reports.markdown import publish, table
 
 if TYPE_CHECKING:
-    from keras_stylecap.export.loader import Loader
+    from benchmarks.serving_loader import Loader
 
 PRESETS = ("senti_attend", "style_seqcvae", "style_seqcvae_grounded")
 BATCHES = (1, 8)
@@ -30,8 +30,8 @@ class Bench:
     """One preset's exports, without and with XLA, each warm in a loader that `stack` will end."""
 
     def __init__(self, model: str, folder: Path, program: Path, stack: ExitStack) -> None:
+        from benchmarks.serving_loader import Loader
         from keras_stylecap import Captioner
-        from keras_stylecap.export.loader import Loader
 
         self.name, self.captioner = f"`{model}`", Captioner.from_preset(model)
         self.loaders = {}
@@ -102,9 +102,9 @@ def main(
 ) -> None:
     """Prints the tables of docs/results.md on serving."""
     import_tensorflow_quietly()
-    from keras_stylecap.export.loader import build_loader
-    from keras_stylecap.reports.trial import HeldOut
+    from benchmarks.serving_loader import build_loader
     from keras_stylecap.training.validation import references_by_photo
+    from reports.trial import HeldOut
 
     by_photo = references_by_photo(HeldOut.from_yaml(config_file).flickr8k_test.read(data))
     stored = [path.read_bytes() for path in list(by_photo)[:photos]]

@@ -10,9 +10,9 @@ import yaml
 
 from keras_stylecap.cli.console import import_tensorflow_quietly, reporting_errors
 from keras_stylecap.cli.script_options import ConfigFile, DataFolder, Pages
-from keras_stylecap.files import write_whole
-from keras_stylecap.metrics.java_scorers import find_java, meteor_scorer
-from keras_stylecap.reports.markdown import publish
+from keras_stylecap.core.files import write_whole
+from keras_stylecap.evaluation.metrics.java_scorers import find_java, meteor_scorer
+from reports.markdown import publish
 
 CONFIGS = Path(__file__).with_name("configs")
 
@@ -33,9 +33,9 @@ def main(
     find_java("METEOR")
     import_tensorflow_quietly()
     from keras_stylecap import SentiAttend
-    from keras_stylecap.reports import ablation_tables
-    from keras_stylecap.reports.trial import HeldOut, Trial
     from keras_stylecap.training.fit import fit
+    from reports import ablation_tables
+    from reports.trial import HeldOut, Trial
 
     sources = HeldOut.from_yaml(held_out).flickrstyle_dev
 

@@ -11,11 +11,11 @@ import typer
 
 from keras_stylecap.cli.console import import_tensorflow_quietly, reporting_errors
 from keras_stylecap.cli.script_options import ConfigFile, DataFolder, Pages
-from keras_stylecap.data.record import NEUTRAL
-from keras_stylecap.files import write_whole
-from keras_stylecap.finetuning.finetune import finetune
-from keras_stylecap.metrics.accuracy import accuracy
-from keras_stylecap.reports.markdown import publish, table
+from keras_stylecap.core.files import write_whole
+from keras_stylecap.evaluation.metrics.accuracy import accuracy
+from keras_stylecap.text.styles import NEUTRAL
+from keras_stylecap.training.finetuning.finetune import finetune
+from reports.markdown import publish, table
 
 CONFIGS = Path(__file__).with_name("configs")
 STYLE, CAPTIONS = "romantic", 300
@@ -31,8 +31,8 @@ def main(
     """Prints the table of docs/results.md on fine-tuning."""
     import_tensorflow_quietly()
     from keras_stylecap import SentiAttend
-    from keras_stylecap.reports.trial import HeldOut, Trial
     from keras_stylecap.training.fit import fit
+    from reports.trial import HeldOut, Trial
 
     held_out = HeldOut.from_yaml(CONFIGS / "results.yaml")
     [dev] = (source for source in held_out.flickrstyle_dev if source.style == STYLE)

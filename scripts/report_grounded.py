@@ -10,10 +10,10 @@ import typer
 
 from keras_stylecap.cli.console import import_tensorflow_quietly, reporting_errors
 from keras_stylecap.cli.script_options import ConfigFile, DataFolder, Keep, OnlyTables, Pages
+from keras_stylecap.core.errors import UsageError
 from keras_stylecap.data.source import Source
-from keras_stylecap.errors import UsageError
-from keras_stylecap.preset_config import find_detector, find_preset
-from keras_stylecap.reports.markdown import publish
+from keras_stylecap.presets.config import find_detector, find_preset
+from reports.markdown import publish
 
 
 @reporting_errors()
@@ -32,9 +32,9 @@ def main(
 ) -> None:
     """Prints the tables of docs/results.md for a model with a detector."""
     import_tensorflow_quietly()
-    from keras_stylecap.reports import detector_tables, grounded_tables, style_tables
-    from keras_stylecap.reports.grounded_trial import GroundedTrial
-    from keras_stylecap.reports.trial import HeldOut
+    from reports import detector_tables, grounded_tables, style_tables
+    from reports.grounded_trial import GroundedTrial
+    from reports.trial import HeldOut
 
     held_out, detector = HeldOut.from_yaml(config_file), find_detector(model)
     if not (boxes := held_out.boxes):

@@ -11,12 +11,12 @@ import typer
 
 from keras_stylecap.cli.console import import_tensorflow_quietly, reporting_errors
 from keras_stylecap.cli.script_options import ConfigFile, DataFolder, Keep, OnlyTables, Pages
-from keras_stylecap.data.record import NEUTRAL
-from keras_stylecap.errors import DataError, UsageError
+from keras_stylecap.core.errors import DataError, UsageError
 from keras_stylecap.evaluation.evaluate import evaluate
-from keras_stylecap.preset_config import find_preset
-from keras_stylecap.reports.java_pipeline import one_held_out, tokenizers_table
-from keras_stylecap.reports.markdown import publish, table
+from keras_stylecap.presets.config import find_preset
+from keras_stylecap.text.styles import NEUTRAL
+from reports.java_pipeline import one_held_out, tokenizers_table
+from reports.markdown import publish, table
 
 POLARITIES = ("positive", "negative")
 ACCURACY = ("bleu_1", "bleu_2", "bleu_3", "bleu_4", "meteor", "rouge_l", "cider")
@@ -42,8 +42,8 @@ def main(
 ) -> None:
     """Prints the tables of docs/results.md on the papers' metrics."""
     import_tensorflow_quietly()
-    from keras_stylecap.reports.trial import HeldOut, Trial
-    from keras_stylecap.writer import best_texts
+    from keras_stylecap.generation.writer import best_texts
+    from reports.trial import HeldOut, Trial
 
     held_out, scratch = HeldOut.from_yaml(config_file), tempfile.TemporaryDirectory()
     test, train, senticap = held_out.flickr8k_test, held_out.flickr8k_train, held_out.senticap_test

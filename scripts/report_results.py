@@ -11,8 +11,8 @@ import typer
 from keras_stylecap.cli.console import import_tensorflow_quietly, reporting_errors
 from keras_stylecap.cli.script_options import ConfigFile, DataFolder, Keep, OnlyTables, Pages
 from keras_stylecap.data.source import Source
-from keras_stylecap.preset_config import PresetConfig, find_preset
-from keras_stylecap.reports.markdown import publish
+from keras_stylecap.presets.config import PresetConfig, find_preset
+from reports.markdown import publish
 
 
 @reporting_errors()
@@ -32,8 +32,8 @@ def main(
 ) -> None:
     """Prints the tables of docs/results.md for a model with the five styles."""
     import_tensorflow_quietly()
-    from keras_stylecap.reports import control_tables, diversity_tables, style_tables
-    from keras_stylecap.reports.trial import HeldOut, Trial
+    from reports import control_tables, diversity_tables, style_tables
+    from reports.trial import HeldOut, Trial
 
     held_out = HeldOut.from_yaml(config_file)
     scratch = tempfile.TemporaryDirectory()

@@ -8,12 +8,12 @@ from functools import partial
 import keras
 import numpy as np
 
-from keras_stylecap.decoding.constraints import Constraints
-from keras_stylecap.preset import Preset
-from keras_stylecap.preset_config import find_preset
-from keras_stylecap.reports.markdown import table
+from keras_stylecap.generation.constraints import Constraints
+from keras_stylecap.generation.writer import Writer
+from keras_stylecap.presets.config import find_preset
+from keras_stylecap.presets.preset import Preset
 from keras_stylecap.text.ban_list import BanList
-from keras_stylecap.writer import Writer
+from reports.markdown import table
 
 BATCH_SIZE, STEPS, REPEATS = 96, 14, 30
 

@@ -52,7 +52,7 @@ def nltk_data():
 @pytest.fixture
 def toy_encoder(monkeypatch):
     """Puts mean colours in place of the network, and lists the size of each batch it is given."""
-    from keras_stylecap.encoders.image_encoder import ImageEncoder
+    from keras_stylecap.vision.image_encoder import ImageEncoder
 
     batches = []
 
@@ -69,8 +69,8 @@ def toy_encoder(monkeypatch):
 @pytest.fixture
 def one_encoder(monkeypatch):
     """Every command gets the same real SigLIP, which spares each the loading of its own."""
-    from keras_stylecap.encoders.encoder_spec import EncoderSpec
-    from keras_stylecap.encoders.image_encoder import ImageEncoder
+    from keras_stylecap.vision.encoder_spec import EncoderSpec
+    from keras_stylecap.vision.image_encoder import ImageEncoder
 
     monkeypatch.setattr(ImageEncoder, "forward", staticmethod(ImageEncoder(EncoderSpec()).forward))
 
@@ -83,7 +83,7 @@ def temple():
 
 @pytest.fixture(scope="session")
 def loader_program(tmp_path_factory):
-    from keras_stylecap.export.loader import build_loader
+    from benchmarks.serving_loader import build_loader
 
     if not shutil.which("g++"):
         pytest.skip("needs g++, to build TF Serving's loader")

@@ -14,7 +14,7 @@ from keras_stylecap import AttributeDetector, SentiAttend, StyleSeqCVAE
 from keras_stylecap.data.batches import Batches, Example
 from keras_stylecap.data.box_batches import BoxBatches
 from keras_stylecap.data.labelled_boxes import BoxedPhoto
-from keras_stylecap.detector.boxes import garden
+from keras_stylecap.models.detector.boxes import garden
 from keras_stylecap.models.summed_loss_model import EXAMPLES, SummedLossModel
 from keras_stylecap.text.vocabulary import END, START
 from keras_stylecap.training.config import FitSettings, MachineSettings

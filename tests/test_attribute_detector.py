@@ -4,7 +4,7 @@ import pytest
 import tensorflow as tf
 
 from keras_stylecap import AttributeDetector, UsageError
-from keras_stylecap.detector.attribute_detector import LOSS_TERMS
+from keras_stylecap.models.detector.attribute_detector import LOSS_TERMS
 from keras_stylecap.models.stored_weights import named_weights
 
 SMALL = {

@@ -8,8 +8,8 @@ import pytest
 from sklearn.decomposition import PCA
 from toys import toy_batch, toy_cvae
 
-from keras_stylecap.decoding.attribute_constraints import AttributeConstraints, Sighting
-from keras_stylecap.decoding.constraints import MAX_PHRASE_WORDS, Constraints
+from keras_stylecap.generation.attribute_constraints import AttributeConstraints, Sighting
+from keras_stylecap.generation.constraints import MAX_PHRASE_WORDS, Constraints
 from keras_stylecap.text.attribute_augmentation import AttributeAugmenter
 from keras_stylecap.text.attribute_table import AttributeTable
 from keras_stylecap.text.attribute_vectors import (

@@ -6,7 +6,7 @@ import pytest
 
 from keras_stylecap.data.adjective_rules import PhotoRule, RandomRule
 from keras_stylecap.data.source import Source
-from keras_stylecap.metrics.style import without_adjectives
+from keras_stylecap.evaluation.metrics.style import without_adjectives
 from keras_stylecap.text.augmentation import Augmenter, Insertion, Pair
 from keras_stylecap.text.lexicon import Lexicon
 from keras_stylecap.text.tokens import tokenize

@@ -13,7 +13,7 @@ from keras_stylecap.data.box_source import BoxSource
 from keras_stylecap.data.detector_inputs import ScaledPhotos
 from keras_stylecap.data.labelled_boxes import BoxedPhoto, LabelledBox
 from keras_stylecap.data.mood_labels import with_moods
-from keras_stylecap.detector.detector_settings import ResNetSettings
+from keras_stylecap.models.detector.detector_settings import ResNetSettings
 from keras_stylecap.text.attribute_table import AttributeTable
 
 TABLE = AttributeTable.load()

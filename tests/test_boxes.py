@@ -7,10 +7,10 @@ from scipy.ndimage import map_coordinates
 from sklearn.metrics import average_precision_score
 
 from keras_stylecap.data.labelled_boxes import BoxedPhoto, LabelledBox
-from keras_stylecap.detector import boxes, losses
-from keras_stylecap.detector.regions import Regions
-from keras_stylecap.detector.sampling import sample
-from keras_stylecap.metrics.detection import average_precision, box_scores
+from keras_stylecap.evaluation.metrics.detection import average_precision, box_scores
+from keras_stylecap.models.detector import boxes, losses
+from keras_stylecap.models.detector.sampling import sample
+from keras_stylecap.vision.regions import Regions
 
 
 def random_boxes(rng, *shape, size=96):

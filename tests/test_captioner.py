@@ -8,9 +8,9 @@ import pytest
 from PIL import Image
 
 from keras_stylecap import Captioner, DataError, PhotoError, UsageError
-from keras_stylecap.preset import Preset
-from keras_stylecap.preset_config import PresetConfig, find_preset
-from keras_stylecap.request import Request
+from keras_stylecap.presets.config import PresetConfig, find_preset
+from keras_stylecap.presets.preset import Preset
+from keras_stylecap.presets.request import Request
 from keras_stylecap.text.lexicon import Lexicon
 from keras_stylecap.text.vocabulary import Vocabulary
 

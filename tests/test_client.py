@@ -16,7 +16,7 @@ from typer.testing import CliRunner
 
 from keras_stylecap import Caption, Client, PhotoError, ServerError, UsageError
 from keras_stylecap.cli.main import app
-from keras_stylecap.data.photos import load_photo
+from keras_stylecap.vision.photos import load_photo
 
 
 class Echo:
@@ -134,7 +134,7 @@ def test_the_command_goes_on_past_a_bad_photo_and_stops_at_a_missing_model(urls,
     result = subprocess.run([*program, *command], capture_output=True, text=True)
     assert (result.returncode, result.stdout.split()[-1]) == (1, "serving_default")
     assert "Cannot read nonesuch.jpg" in result.stderr
-    assert "keras_stylecap.export.client" in result.stderr
+    assert "keras_stylecap.serving.client" in result.stderr
     assert "tensorflow" not in result.stderr
     result = CliRunner().invoke(app, [*command, str(temple), "--model", "nonesuch"])
     assert (result.exit_code, result.output.count("has no model")) == (1, 1)

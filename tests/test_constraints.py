@@ -9,12 +9,12 @@ from hypothesis import strategies as st
 from toys import OUR_CVAE, OURS, exhaustive, plain_rules, toy_cvae, toy_inputs, toy_model
 
 from keras_stylecap import UsageError
-from keras_stylecap.decoding.constraint_table import START_STATE, compile_constraints
-from keras_stylecap.decoding.constraints import Constraints
-from keras_stylecap.decoding.decoder import Decoder
-from keras_stylecap.decoding.feasibility import fewest_words
-from keras_stylecap.decoding.search_settings import SearchSettings
-from keras_stylecap.decoding.word_rules import compile_rules
+from keras_stylecap.generation.constraint_table import START_STATE, compile_constraints
+from keras_stylecap.generation.constraints import Constraints
+from keras_stylecap.generation.decoder import Decoder
+from keras_stylecap.generation.feasibility import fewest_words
+from keras_stylecap.generation.search_settings import SearchSettings
+from keras_stylecap.generation.word_rules import compile_rules
 from keras_stylecap.text.ban_list import BanList
 from keras_stylecap.text.lexicon import StyleWords
 from keras_stylecap.text.vocabulary import Vocabulary

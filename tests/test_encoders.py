@@ -5,11 +5,11 @@ import pytest
 from PIL import Image
 
 from keras_stylecap import DataError, UsageError
-from keras_stylecap.data.photos import load_photo
-from keras_stylecap.encoders.encoder_spec import EncoderSpec
-from keras_stylecap.encoders.features import Features
-from keras_stylecap.encoders.image_encoder import ImageEncoder
-from keras_stylecap.encoders.phrase_encoder import encode_phrases
+from keras_stylecap.vision.encoder_spec import EncoderSpec
+from keras_stylecap.vision.features import Features
+from keras_stylecap.vision.image_encoder import ImageEncoder
+from keras_stylecap.vision.photos import load_photo
+from keras_stylecap.vision.phrase_encoder import encode_phrases
 
 
 @pytest.mark.parametrize("jit_compile", [False, True])

@@ -10,9 +10,9 @@ from typer.testing import CliRunner
 from keras_stylecap import DataError, UsageError, evaluate
 from keras_stylecap.cli.main import app
 from keras_stylecap.data.readers import read_senticap
-from keras_stylecap.metrics import java_scorers
-from keras_stylecap.metrics.accuracy import accuracy
-from keras_stylecap.reports.java_pipeline import java_accuracy, one_held_out
+from keras_stylecap.evaluation.metrics import java_scorers
+from keras_stylecap.evaluation.metrics.accuracy import accuracy
+from reports.java_pipeline import java_accuracy, one_held_out
 
 TRUTH = {1: "red dogs run fast", 2: "two cats sit up"}
 RESULTS = {1: "Red dogs\r\nrun fast.", 2: "two cats sit still"}

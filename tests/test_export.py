@@ -14,10 +14,10 @@ from exports import assert_same, export, functions, operations, rows_of
 from photo_files import readable, saved, turned, unreadable
 from serving_double import serving
 
+from benchmarks.serving_loader import Loader
 from keras_stylecap import Captioner, Client, Detector, ServerError, UsageError
-from keras_stylecap.data.photos import load_photo
-from keras_stylecap.export.loader import Loader
-from keras_stylecap.export.protocol import INPUTS
+from keras_stylecap.serving.protocol import INPUTS
+from keras_stylecap.vision.photos import load_photo
 
 ROOT = Path(__file__).parents[1]
 GROUNDED = "style_seqcvae_grounded"

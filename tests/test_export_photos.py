@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from photo_files import readable, saved, unreadable
 from PIL import Image, ImageOps
 
-from keras_stylecap.data.photos import load_photo
-from keras_stylecap.export.photo_decoding import decode_photo
-from keras_stylecap.export.resizing import resize
+from keras_stylecap.serving.photo_decoding import decode_photo
+from keras_stylecap.serving.resizing import resize
+from keras_stylecap.vision.photos import load_photo
 
 PIXELS, SIZE = tf.TensorSpec([None] * 3, tf.uint8), tf.TensorSpec([2], tf.int32)
 decode = tf.function(decode_photo, [tf.TensorSpec([], tf.string)], autograph=False)

@@ -7,18 +7,18 @@ from exports import assert_same, export, rows_of
 from photo_files import saved
 from toys import toy_cvae, toy_model
 
+from benchmarks.serving_loader import Loader
 from keras_stylecap import Captioner, Detector, ServerError, UsageError
-from keras_stylecap.data.photos import load_photo
-from keras_stylecap.detector.detector_config import DetectorConfig
-from keras_stylecap.detector.region_finder import RegionFinder
-from keras_stylecap.encoders.image_encoder import ImageEncoder
-from keras_stylecap.export import saved_model
-from keras_stylecap.export.loader import Loader
-from keras_stylecap.export.protocol import XLA_FLAG
-from keras_stylecap.preset import Preset
-from keras_stylecap.preset_config import PresetConfig, find_preset
+from keras_stylecap.presets.config import PresetConfig, find_preset
+from keras_stylecap.presets.preset import Preset
+from keras_stylecap.serving import saved_model
+from keras_stylecap.serving.protocol import XLA_FLAG
 from keras_stylecap.text.ban_list import BanList
 from keras_stylecap.text.vocabulary import Vocabulary
+from keras_stylecap.vision.detector_config import DetectorConfig
+from keras_stylecap.vision.image_encoder import ImageEncoder
+from keras_stylecap.vision.photos import load_photo
+from keras_stylecap.vision.region_finder import RegionFinder
 
 VOCABULARY = Vocabulary("a dog car snow in the red wet muddy".split())
 CONFIG = {

@@ -11,12 +11,12 @@ from keras import tree
 from toys import plain_rules
 
 from keras_stylecap import UsageError
-from keras_stylecap.decoding import selection
-from keras_stylecap.decoding.constraint_table import NEVER, START_STATE, compile_constraints
-from keras_stylecap.decoding.constraints import Constraints
-from keras_stylecap.export.graph_constraints import GraphVocabulary
-from keras_stylecap.export.graph_table import compile_in_graph, is_kept
-from keras_stylecap.export.pool import Pool, select
+from keras_stylecap.generation import selection
+from keras_stylecap.generation.constraint_table import NEVER, START_STATE, compile_constraints
+from keras_stylecap.generation.constraints import Constraints
+from keras_stylecap.serving.graph_constraints import GraphVocabulary
+from keras_stylecap.serving.graph_table import compile_in_graph, is_kept
+from keras_stylecap.serving.pool import Pool, select
 from keras_stylecap.text.tokens import detokenize, tokenize
 from keras_stylecap.text.vocabulary import PAD, Vocabulary
 

@@ -5,8 +5,8 @@ from PIL import Image
 from keras_stylecap import DataError, UsageError
 from keras_stylecap.data.batches import Batches, Example, PhotoInputs
 from keras_stylecap.data.feature_cache import FeatureCache, read_entry
-from keras_stylecap.encoders.encoder_spec import EncoderSpec
-from keras_stylecap.encoders.image_encoder import ImageEncoder
+from keras_stylecap.vision.encoder_spec import EncoderSpec
+from keras_stylecap.vision.image_encoder import ImageEncoder
 
 
 @pytest.fixture

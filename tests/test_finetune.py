@@ -6,13 +6,13 @@ from typer.testing import CliRunner
 
 from keras_stylecap import Captioner, DataError, StyleSeqCVAE, UsageError, finetune
 from keras_stylecap.cli.main import app
-from keras_stylecap.encoders.encoder_spec import EncoderSpec
-from keras_stylecap.finetuning import lesson
-from keras_stylecap.finetuning.growth import grown
-from keras_stylecap.finetuning.student import Student
-from keras_stylecap.preset import Preset
-from keras_stylecap.preset_config import PresetConfig
+from keras_stylecap.presets.config import PresetConfig
+from keras_stylecap.presets.preset import Preset
 from keras_stylecap.text.vocabulary import Vocabulary
+from keras_stylecap.training.finetuning import lesson
+from keras_stylecap.training.finetuning.growth import grown
+from keras_stylecap.training.finetuning.student import Student
+from keras_stylecap.vision.encoder_spec import EncoderSpec
 
 WORDS = "dog cat runs sits red blue fast here".split()
 OLD_STYLES = ["neutral", "positive", "sad"]

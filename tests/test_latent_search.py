@@ -6,10 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from toys import OUR_CVAE, OURS, exhaustive, plain_rules, toy_cvae, toy_inputs, toy_model
 
-from keras_stylecap.decoding.decoder import Decoder
-from keras_stylecap.decoding.search_settings import SearchSettings
-from keras_stylecap.decoding.selection import select
-from keras_stylecap.decoding.word_rules import compile_rules
+from keras_stylecap.generation.decoder import Decoder
+from keras_stylecap.generation.search_settings import SearchSettings
+from keras_stylecap.generation.selection import select
+from keras_stylecap.generation.word_rules import compile_rules
 from keras_stylecap.text.ban_list import BanList
 from keras_stylecap.text.lexicon import StyleWords
 from keras_stylecap.text.vocabulary import Vocabulary

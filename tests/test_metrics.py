@@ -4,10 +4,15 @@ import numpy as np
 import pytest
 from pycocoevalcap.cider.cider import Cider
 
-from keras_stylecap.metrics import judges, pairs, style
-from keras_stylecap.metrics.accuracy import accuracy, bleu, cider_of_each, oracle
-from keras_stylecap.metrics.consensus import PairwiseCider, by_consensus
-from keras_stylecap.metrics.diversity import distinct_share, div_n, mutual_bleu, novel_share
+from keras_stylecap.evaluation.metrics import judges, pairs, style
+from keras_stylecap.evaluation.metrics.accuracy import accuracy, bleu, cider_of_each, oracle
+from keras_stylecap.evaluation.metrics.consensus import PairwiseCider, by_consensus
+from keras_stylecap.evaluation.metrics.diversity import (
+    distinct_share,
+    div_n,
+    mutual_bleu,
+    novel_share,
+)
 
 CAPTIONS = ["a happy dog", "a happy cat and a sad dog", "a cute happy cat", "a calm dog", "a dog"]
 POSITIVE = {"happy", "cute", "calm"}
@@ -125,7 +130,7 @@ def test_senti_attends_table_3_of_an_example_worked_by_hand(nltk_data):
 
 @pytest.mark.slow
 def test_three_judges_vote(nltk_data):
-    from keras_stylecap.encoders.sentiment_classifier import positive_odds
+    from keras_stylecap.evaluation.metrics.sentiment_classifier import positive_odds
 
     captions = ["a beautiful happy dog", "An ugly, dirty room.", "a man on a bench", "a great day"]
     assert judges.lexicon_verdicts([*captions, "nice but sad"]).tolist() == [1, -1, 0, 1, 0]

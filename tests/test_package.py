@@ -6,14 +6,12 @@ import sys
 import zipfile
 from pathlib import Path
 
-from keras_stylecap.encoders.encoder_spec import SIGLIP2, SIGLIP2_REVISION
-from keras_stylecap.encoders.hub import download
+from keras_stylecap.core.hub import download
+from keras_stylecap.vision.encoder_spec import SIGLIP2, SIGLIP2_REVISION
 
 ROOT = Path(__file__).parents[1]
-LAYERS = """cli web_page captioner detection explanation export request reports evaluation
-    finetuning training viewer
-    grounded_writer writer seeded_draws preset preset_config metrics data drawing detector encoders
-    decoding models text caption settings files tensor errors""".split()
+LAYERS = """cli api serving training evaluation data presets generation vision models text
+    core""".split()
 PRESETS = ("senti_attend", "style_seqcvae", "style_seqcvae_grounded")
 CAPTION_WITH_EACH = """
 import sys

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from keras_stylecap import PhotoError
-from keras_stylecap.data.photos import load_photo
+from keras_stylecap.vision.photos import load_photo
 
 PIXELS = np.kron([[20, 90, 160], [230, 50, 130]], np.ones((32, 32))).astype("uint8")
 GREY = Image.fromarray(PIXELS)

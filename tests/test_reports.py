@@ -2,8 +2,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from keras_stylecap.reports.diversity_tables import measure
-from keras_stylecap.reports.markdown import rewrite, table
+from reports.diversity_tables import measure
+from reports.markdown import rewrite, table
 
 
 def test_a_marked_table_is_rewritten_and_its_namesake_is_not(tmp_path):

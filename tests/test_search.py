@@ -6,9 +6,9 @@ import pytest
 from keras import ops
 from toys import OURS, exhaustive, is_well_formed, log_softmax, plain_rules, toy_inputs, toy_model
 
-from keras_stylecap.decoding.decoder import Decoder
-from keras_stylecap.decoding.search_settings import SearchSettings
-from keras_stylecap.decoding.word_rules import FORBIDDEN, compile_rules
+from keras_stylecap.generation.decoder import Decoder
+from keras_stylecap.generation.search_settings import SearchSettings
+from keras_stylecap.generation.word_rules import FORBIDDEN, compile_rules
 from keras_stylecap.text.ban_list import BanList
 from keras_stylecap.text.lexicon import StyleWords
 from keras_stylecap.text.vocabulary import END, START, Vocabulary

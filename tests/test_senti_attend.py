@@ -4,8 +4,8 @@ import pytest
 from toys import AUTHORS, OURS, log_softmax, plain_rules, toy_batch, toy_inputs, toy_model
 
 from keras_stylecap import SentiAttend, UsageError
-from keras_stylecap.decoding.decoder import Decoder
-from keras_stylecap.decoding.search_settings import SearchSettings
+from keras_stylecap.generation.decoder import Decoder
+from keras_stylecap.generation.search_settings import SearchSettings
 from keras_stylecap.models.stored_weights import named_weights
 from keras_stylecap.text.vocabulary import PAD, Vocabulary
 

@@ -10,7 +10,7 @@ import yaml
 from google.protobuf import descriptor_pb2, message_factory, text_format, wrappers_pb2
 from tensorflow_serving.config.model_server_config_pb2 import ModelServerConfig
 
-from keras_stylecap.export.protocol import SERVER_IMAGE, XLA_FLAG
+from keras_stylecap.serving.protocol import SERVER_IMAGE, XLA_FLAG
 
 SERVING = Path(__file__).parents[1] / "serving"
 DOCKERFILE = (SERVING / "Dockerfile").read_text()

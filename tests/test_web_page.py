@@ -14,7 +14,7 @@ import pytest
 from photo_files import saved
 from playwright.sync_api import expect, sync_playwright
 
-from keras_stylecap.data.photos import load_photo
+from keras_stylecap.vision.photos import load_photo
 
 PATIENCE = 120_000  # Milliseconds.
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]

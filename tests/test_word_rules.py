@@ -1,7 +1,7 @@
 import pytest
 
 from keras_stylecap import UsageError
-from keras_stylecap.decoding.word_rules import FORBIDDEN, compile_rules
+from keras_stylecap.generation.word_rules import FORBIDDEN, compile_rules
 from keras_stylecap.text.ban_list import PEOPLE, BanList
 from keras_stylecap.text.lexicon import Lexicon, StyleWords
 from keras_stylecap.text.tokens import tokenize

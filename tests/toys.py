@@ -13,7 +13,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from typer.testing import CliRunner
 
 from keras_stylecap import SentiAttend, StyleSeqCVAE
-from keras_stylecap.decoding.word_rules import compile_rules
+from keras_stylecap.generation.word_rules import compile_rules
 from keras_stylecap.text.ban_list import BanList
 from keras_stylecap.text.lexicon import StyleWords
 from keras_stylecap.text.vocabulary import END, PAD, START

@@ -11,12 +11,12 @@ from keras_stylecap.cli import printers
 from keras_stylecap.cli.console import import_tensorflow_quietly, reporting_errors
 from keras_stylecap.cli.each_photo import Recursive, listed, print_each
 from keras_stylecap.cli.sidecar_writer import with_sidecar, without_sidecars
+from keras_stylecap.core.errors import UsageError
 from keras_stylecap.data.folders import Sidecars
-from keras_stylecap.decoding.search_settings import MAX_CAPTIONS, Grounding, Method
-from keras_stylecap.errors import UsageError
-from keras_stylecap.export.client import Client
-from keras_stylecap.preset_config import PresetConfig, find_preset, read_vocabulary
-from keras_stylecap.request import Request
+from keras_stylecap.generation.search_settings import MAX_CAPTIONS, Grounding, Method
+from keras_stylecap.presets.config import PresetConfig, find_preset, read_vocabulary
+from keras_stylecap.presets.request import Request
+from keras_stylecap.serving.client import Client
 
 PRINTERS = {"text": printers.print_text, "jsonl": printers.print_jsonl, "coco": printers.print_coco}
 _SENT_TO_SERVER = ("style", "n", "seed", "include", "avoid")
@@ -143,7 +143,7 @@ def _local(model: str, ban_list: Path | None, options: dict[str, Any]) -> Callab
     config.check_reads_photos()
     Request.of(config, read_vocabulary(folder), **options)
     import_tensorflow_quietly()
-    from keras_stylecap.captioner import Captioner
+    from keras_stylecap.api.captioner import Captioner
 
     return partial(Captioner.from_preset(model, ban_list=ban_list).generate, **options)
 

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 import typer
 
-from keras_stylecap.errors import StylecapError, UsageError
+from keras_stylecap.core.errors import StylecapError, UsageError
 
 FAILED = 1
 WRONG_USAGE = 2

@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from keras_stylecap.cli.console import import_tensorflow_quietly, reporting_errors
-from keras_stylecap.errors import StylecapError
-from keras_stylecap.preset_config import PresetConfig, find_preset
+from keras_stylecap.core.errors import StylecapError
+from keras_stylecap.presets.config import PresetConfig, find_preset
 
 
 @reporting_errors()
@@ -22,7 +22,7 @@ def demo(
     if not find_spec("gradio"):
         raise StylecapError("The page needs Gradio. In the repository, run: pip install '.[demo]'")
     import_tensorflow_quietly()
-    from keras_stylecap.captioner import Captioner
-    from keras_stylecap.web_page import serve
+    from keras_stylecap.api.captioner import Captioner
+    from keras_stylecap.cli.web_page import serve
 
     serve(Captioner.from_preset(model), port)

@@ -8,8 +8,8 @@ import typer
 from keras_stylecap.cli import printers
 from keras_stylecap.cli.console import import_tensorflow_quietly, reporting_errors
 from keras_stylecap.cli.each_photo import Recursive, listed, print_each
-from keras_stylecap.detector.detector_config import DetectorConfig
-from keras_stylecap.preset_config import find_detector
+from keras_stylecap.presets.config import find_detector
+from keras_stylecap.vision.detector_config import DetectorConfig
 
 
 @reporting_errors()
@@ -35,7 +35,7 @@ def detect(
     # Wrong usage fails here, before the slow import.
     settings = DetectorConfig.load(find_detector(model)).model.changed(**thresholds)
     import_tensorflow_quietly()
-    from keras_stylecap.detection import Detector
+    from keras_stylecap.api.detector import Detector
 
     detector = Detector.from_preset(model, **thresholds)
     as_text = partial(printers.print_objects, threshold=settings.score_threshold)

@@ -11,8 +11,8 @@ from rich.progress import MofNCompleteColumn, Progress
 
 from keras_stylecap.cli.console import FAILED
 from keras_stylecap.cli.printers import Result, printable
+from keras_stylecap.core.errors import PhotoError
 from keras_stylecap.data.folders import photos_in
-from keras_stylecap.errors import PhotoError
 
 Recursive = Annotated[bool, typer.Option("--recursive", "-r", help="Look in subfolders too.")]
 

@@ -6,10 +6,10 @@ from typing import Annotated, Any
 import typer
 
 from keras_stylecap.cli.console import import_tensorflow_quietly, reporting_errors
-from keras_stylecap.errors import UsageError
-from keras_stylecap.files import replacing
-from keras_stylecap.preset_config import PresetConfig, find_preset, read_vocabulary
-from keras_stylecap.request import Request
+from keras_stylecap.core.errors import UsageError
+from keras_stylecap.core.files import replacing
+from keras_stylecap.presets.config import PresetConfig, find_preset, read_vocabulary
+from keras_stylecap.presets.request import Request
 
 
 @reporting_errors()
@@ -32,7 +32,7 @@ def explain(
     config.check_reads_photos()
     Request.of(config, read_vocabulary(folder), n=1, **options)
     import_tensorflow_quietly()
-    from keras_stylecap.captioner import Captioner
+    from keras_stylecap.api.captioner import Captioner
 
     explanation = Captioner.from_preset(model).explain(photo, **options)
     with replacing(out) as scratch:

@@ -10,8 +10,8 @@ import typer
 
 from keras_stylecap.cli.console import import_tensorflow_quietly, reporting_errors
 from keras_stylecap.cli.printers import printable
-from keras_stylecap.export.protocol import SERVER_IMAGE, XLA_FLAG, check_exportable
-from keras_stylecap.preset_config import PresetConfig, find_preset, read_vocabulary
+from keras_stylecap.presets.config import PresetConfig, find_preset, read_vocabulary
+from keras_stylecap.serving.protocol import SERVER_IMAGE, XLA_FLAG, check_exportable
 
 
 @reporting_errors()
@@ -42,7 +42,7 @@ def export(
     # Wrong usage fails here, before the slow import.
     check_exportable(PresetConfig.load(folder), read_vocabulary(folder), n)
     import_tensorflow_quietly()
-    from keras_stylecap.captioner import Captioner
+    from keras_stylecap.api.captioner import Captioner
 
     out = out or Path("saved_models", _name(folder))
     version = Captioner.from_preset(model, ban_list=ban_list).export(out, n=n, xla=xla)

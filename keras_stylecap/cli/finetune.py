@@ -7,7 +7,7 @@ import typer
 
 from keras_stylecap.cli.console import import_tensorflow_quietly, reporting_errors
 from keras_stylecap.cli.printers import printable
-from keras_stylecap.finetuning.finetune import EPOCHS, Plan
+from keras_stylecap.training.finetuning.finetune import EPOCHS, Plan
 
 
 @reporting_errors()

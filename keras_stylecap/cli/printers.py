@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from keras_stylecap.caption import Caption
+from keras_stylecap.core.results import Caption
 from keras_stylecap.data.record import photo_id
 
 

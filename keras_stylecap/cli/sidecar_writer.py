@@ -5,11 +5,11 @@ import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from keras_stylecap.caption import Caption
 from keras_stylecap.cli.each_photo import Input
+from keras_stylecap.core.errors import PhotoError
+from keras_stylecap.core.files import write_whole
+from keras_stylecap.core.results import Caption
 from keras_stylecap.data.folders import Sidecars
-from keras_stylecap.errors import PhotoError
-from keras_stylecap.files import write_whole
 
 
 def without_sidecars(inputs: Sequence[Input], sidecars: Sidecars) -> list[Input]:

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from keras_stylecap.data.record import Record
 from keras_stylecap.data.region_cache import read_regions
-from keras_stylecap.detector.detector_config import DetectorConfig
 from keras_stylecap.text.attribute_augmentation import AttributeAugmenter
 from keras_stylecap.text.tokens import detokenize, tokenize
+from keras_stylecap.vision.detector_config import DetectorConfig
 
 
 def with_attributes(

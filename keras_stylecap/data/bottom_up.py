@@ -7,8 +7,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from keras_stylecap.detector.regions import Regions
-from keras_stylecap.errors import DataError
+from keras_stylecap.core.errors import DataError
+from keras_stylecap.vision.regions import Regions
 
 logger = logging.getLogger(__name__)
 

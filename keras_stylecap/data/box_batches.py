@@ -10,7 +10,7 @@ import tensorflow as tf
 from keras_stylecap.data.detector_inputs import Arrays, DetectorInputs
 from keras_stylecap.data.labelled_boxes import BoxedPhoto
 from keras_stylecap.data.shard import WEIGHT, WHOLE, Shard
-from keras_stylecap.detector.losses import UNKNOWN
+from keras_stylecap.models.detector.losses import UNKNOWN
 
 
 def label_arrays(

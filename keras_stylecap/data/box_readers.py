@@ -7,12 +7,12 @@ from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict, FiniteFloat, PositiveFloat, RootModel
 
+from keras_stylecap.core.errors import DataError, PhotoError
 from keras_stylecap.data.labelled_boxes import BoxedPhoto, LabelledBox
-from keras_stylecap.data.photos import load_photo
 from keras_stylecap.data.readers import parse
-from keras_stylecap.errors import DataError, PhotoError
 from keras_stylecap.text.attribute_table import AttributeTable
 from keras_stylecap.text.tokens import tokenize
+from keras_stylecap.vision.photos import load_photo
 
 logger = logging.getLogger(__name__)
 

@@ -5,11 +5,11 @@ from typing import Literal, Self
 
 from pydantic import Field, PositiveInt, model_validator
 
+from keras_stylecap.core.errors import DataError
+from keras_stylecap.core.settings import Settings
 from keras_stylecap.data.box_readers import read_entities, read_instances, read_plain
 from keras_stylecap.data.coco_attributes import read_coco_attributes
 from keras_stylecap.data.labelled_boxes import BoxedPhoto
-from keras_stylecap.errors import DataError
-from keras_stylecap.settings import Settings
 from keras_stylecap.text.attribute_table import AttributeTable
 
 _HELD_OUT_EVERY = 20

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from keras_stylecap.errors import DataError
+from keras_stylecap.core.errors import DataError
 
 _ARRAY_PARTS = {
     "_reconstruct": np.zeros(1).__reduce__()[0],

@@ -7,13 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
+from keras_stylecap.core.errors import PhotoError
 from keras_stylecap.data.feature_cache import FeatureCache, read_entry
-from keras_stylecap.data.photos import load_photo
-from keras_stylecap.detector.detector_settings import ResNetSettings
-from keras_stylecap.detector.region_finder import scaled_for
-from keras_stylecap.encoders.encoder_spec import EncoderSpec
-from keras_stylecap.encoders.image_encoder import ImageEncoder
-from keras_stylecap.errors import PhotoError
+from keras_stylecap.models.detector.detector_settings import ResNetSettings
+from keras_stylecap.vision.encoder_spec import EncoderSpec
+from keras_stylecap.vision.image_encoder import ImageEncoder
+from keras_stylecap.vision.photos import load_photo
+from keras_stylecap.vision.region_finder import scaled_for
 
 logger = logging.getLogger(__name__)
 

@@ -14,11 +14,11 @@ import numpy as np
 from rich.console import Console
 from rich.progress import track
 
-from keras_stylecap.data.photos import load_photo
-from keras_stylecap.encoders.features import Features
-from keras_stylecap.encoders.image_encoder import ImageEncoder
-from keras_stylecap.errors import DataError, PhotoError, UsageError
-from keras_stylecap.files import replacing
+from keras_stylecap.core.errors import DataError, PhotoError, UsageError
+from keras_stylecap.core.files import replacing
+from keras_stylecap.vision.features import Features
+from keras_stylecap.vision.image_encoder import ImageEncoder
+from keras_stylecap.vision.photos import load_photo
 
 FORMAT_VERSION = 1
 DEFAULT_ROOT = Path("~/.cache/keras_stylecap/features")

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from keras_stylecap.errors import PhotoError, UsageError
+from keras_stylecap.core.errors import PhotoError, UsageError
 
 SUFFIXES = frozenset(".jpg .jpeg .jfif .png .webp .heic .heif .avif .tif .tiff .bmp .gif".split())
 

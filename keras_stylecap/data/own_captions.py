@@ -8,12 +8,13 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from keras_stylecap.core.errors import DataError, PhotoError, UsageError
+from keras_stylecap.core.files import numbered_lines
 from keras_stylecap.data.folders import Sidecars, photos_in
 from keras_stylecap.data.record import Record
 from keras_stylecap.data.table_rows import read_rows
-from keras_stylecap.errors import DataError, PhotoError, UsageError
-from keras_stylecap.files import numbered_lines
-from keras_stylecap.text.tokens import style_name, tokenize
+from keras_stylecap.text.styles import style_name
+from keras_stylecap.text.tokens import tokenize
 
 logger = logging.getLogger(__name__)
 

@@ -8,10 +8,11 @@ from typing import Literal, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from keras_stylecap.data.record import NEUTRAL, Record
-from keras_stylecap.errors import DataError
-from keras_stylecap.files import numbered_lines, read_text
-from keras_stylecap.settings import describe
+from keras_stylecap.core.errors import DataError
+from keras_stylecap.core.files import numbered_lines, read_text
+from keras_stylecap.core.settings import describe
+from keras_stylecap.data.record import Record
+from keras_stylecap.text.styles import NEUTRAL
 
 Layout = TypeVar("Layout", bound=BaseModel)
 

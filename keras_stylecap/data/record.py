@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-NEUTRAL = "neutral"
+from keras_stylecap.text.styles import NEUTRAL
 
 
 class Record(NamedTuple):

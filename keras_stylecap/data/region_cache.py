@@ -14,14 +14,14 @@ import numpy as np
 from rich.console import Console
 from rich.progress import track
 
+from keras_stylecap.core.errors import DataError
+from keras_stylecap.core.files import replacing
 from keras_stylecap.data.batches import PhotoInputs
 from keras_stylecap.data.bottom_up import read_bottom_up
 from keras_stylecap.data.detector_inputs import detector_inputs
 from keras_stylecap.data.record import Record
-from keras_stylecap.detector.region_finder import RegionFinder
-from keras_stylecap.detector.regions import Regions
-from keras_stylecap.errors import DataError
-from keras_stylecap.files import replacing
+from keras_stylecap.vision.region_finder import RegionFinder
+from keras_stylecap.vision.regions import Regions
 
 FORMAT_VERSION = 1
 

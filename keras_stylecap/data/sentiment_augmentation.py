@@ -9,17 +9,18 @@ from typing import Literal
 
 from pydantic import NonNegativeFloat
 
+from keras_stylecap.core.errors import DataError
+from keras_stylecap.core.settings import Settings
 from keras_stylecap.data.adjective_rules import AdjectiveRule, PhotoRule, RandomRule
 from keras_stylecap.data.feature_cache import read_entry
-from keras_stylecap.data.record import NEUTRAL, Record
+from keras_stylecap.data.record import Record
 from keras_stylecap.data.source import Source
-from keras_stylecap.encoders.encoder_spec import EncoderSpec
-from keras_stylecap.encoders.phrase_encoder import encode_phrases
-from keras_stylecap.errors import DataError
-from keras_stylecap.settings import Settings
 from keras_stylecap.text.augmentation import Augmenter
 from keras_stylecap.text.lexicon import Lexicon
+from keras_stylecap.text.styles import NEUTRAL
 from keras_stylecap.text.tokens import detokenize, tokenize
+from keras_stylecap.vision.encoder_spec import EncoderSpec
+from keras_stylecap.vision.phrase_encoder import encode_phrases
 
 
 class AugmentationSettings(Settings):

@@ -6,12 +6,12 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, model_validator
 
+from keras_stylecap.core.errors import DataError
+from keras_stylecap.core.files import numbered_lines
+from keras_stylecap.core.settings import Settings
 from keras_stylecap.data.readers import read_coco, read_flickr, read_karpathy, read_senticap
-from keras_stylecap.data.record import NEUTRAL, Record, photo_id
-from keras_stylecap.errors import DataError
-from keras_stylecap.files import numbered_lines
-from keras_stylecap.settings import Settings
-from keras_stylecap.text.tokens import style_name
+from keras_stylecap.data.record import Record, photo_id
+from keras_stylecap.text.styles import NEUTRAL, style_name
 
 StyleName = Annotated[str, AfterValidator(style_name)]
 

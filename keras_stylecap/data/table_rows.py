@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from keras_stylecap.errors import DataError
-from keras_stylecap.files import numbered_lines, read_text
+from keras_stylecap.core.errors import DataError
+from keras_stylecap.core.files import numbered_lines, read_text
 
 # A column's own name comes first, and wins over the others.
 NAMES = {

@@ -5,11 +5,11 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
+from keras_stylecap.core.errors import DataError, UsageError
+from keras_stylecap.core.files import read_text
 from keras_stylecap.data.readers import parse, read_coco, read_flickr, read_karpathy, read_senticap
 from keras_stylecap.data.record import Record
 from keras_stylecap.data.source import keep_listed
-from keras_stylecap.errors import DataError, UsageError
-from keras_stylecap.files import read_text
 
 Format = Literal["coco", "flickr8k", "karpathy", "senticap"]
 

@@ -9,17 +9,17 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+from keras_stylecap.core.errors import UsageError
 from keras_stylecap.data.readers import read_senticap_pairs
-from keras_stylecap.errors import UsageError
 from keras_stylecap.evaluation.caption_file import CaptionFile
 from keras_stylecap.evaluation.matching import match
+from keras_stylecap.evaluation.metrics.accuracy import SCORERS, Score, Scorer, TextsByPhoto
+from keras_stylecap.evaluation.metrics.java_scorers import METEOR_SECONDS, meteor_scorer, spice
 from keras_stylecap.evaluation.results import read_results
 from keras_stylecap.evaluation.scorecard import Scorecard
 from keras_stylecap.evaluation.training_set import TrainingSet
-from keras_stylecap.metrics.accuracy import SCORERS, Score, Scorer, TextsByPhoto
-from keras_stylecap.metrics.java_scorers import METEOR_SECONDS, meteor_scorer, spice
 from keras_stylecap.text.lexicon import Lexicon
-from keras_stylecap.text.tokens import style_name
+from keras_stylecap.text.styles import style_name
 
 logger = logging.getLogger(__name__)
 

@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 
-from keras_stylecap.data.record import NEUTRAL, Record, photo_id
-from keras_stylecap.errors import DataError, UsageError
+from keras_stylecap.core.errors import DataError, UsageError
+from keras_stylecap.data.record import Record, photo_id
 from keras_stylecap.evaluation.results import Result
+from keras_stylecap.text.styles import NEUTRAL
 from keras_stylecap.text.tokens import tokenize
 
 Id = int | str

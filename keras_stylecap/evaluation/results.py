@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from pydantic import BaseModel, RootModel, ValidationError
 
+from keras_stylecap.core.errors import DataError
+from keras_stylecap.core.files import numbered_lines, read_text
+from keras_stylecap.core.settings import describe
 from keras_stylecap.data.readers import parse
 from keras_stylecap.data.source import StyleName
-from keras_stylecap.errors import DataError
-from keras_stylecap.files import numbered_lines, read_text
-from keras_stylecap.settings import describe
 
 
 class Result(NamedTuple):

@@ -6,11 +6,11 @@ from functools import partial
 from statistics import fmean
 from typing import Any
 
-from keras_stylecap.errors import StylecapError
+from keras_stylecap.core.errors import StylecapError
 from keras_stylecap.evaluation.matching import Matched
+from keras_stylecap.evaluation.metrics import diversity, judges, pairs
+from keras_stylecap.evaluation.metrics.accuracy import Scorer, TextsByPhoto, accuracy, oracle
 from keras_stylecap.evaluation.training_set import TrainingSet
-from keras_stylecap.metrics import diversity, judges, pairs
-from keras_stylecap.metrics.accuracy import Scorer, TextsByPhoto, accuracy, oracle
 from keras_stylecap.text.tokens import tokenize
 
 logger = logging.getLogger(__name__)

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from keras_stylecap.core.errors import DataError
 from keras_stylecap.data.record import Record, photo_id
-from keras_stylecap.errors import DataError
 from keras_stylecap.evaluation.matching import Matched
-from keras_stylecap.metrics.consensus import by_consensus
+from keras_stylecap.evaluation.metrics.consensus import by_consensus
 
 
 class TrainingSet:
@@ -65,8 +65,8 @@ class TrainingSet:
             DEFAULT_ROOT,
             FeatureCache,
         )
-        from keras_stylecap.encoders.encoder_spec import EncoderSpec
-        from keras_stylecap.encoders.image_encoder import ImageEncoder
+        from keras_stylecap.vision.encoder_spec import EncoderSpec
+        from keras_stylecap.vision.image_encoder import ImageEncoder
 
         return FeatureCache(
             DEFAULT_ROOT.expanduser(), ImageEncoder(EncoderSpec(), jit_compile=True)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import keras
 from keras import ops
 
-from keras_stylecap.tensor import Tensor
+from keras_stylecap.core.tensor import Tensor
 
 
 class Memory(NamedTuple):

@@ -4,8 +4,8 @@ import keras
 import numpy as np
 from keras import layers, ops
 
-from keras_stylecap.errors import UsageError
-from keras_stylecap.tensor import Tensor
+from keras_stylecap.core.errors import UsageError
+from keras_stylecap.core.tensor import Tensor
 
 # Of an LSTM's four gates. The shift is half of the forget gate's bias of 1.
 _SCALE, _SHIFT = (0.5, 1.0, 0.5, 0.5), (0.0, 0.0, 0.0, 0.5)

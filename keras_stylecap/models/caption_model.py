@@ -9,12 +9,12 @@ from typing import Any, ClassVar, Generic, TypeVar
 import numpy as np
 from keras import layers, ops
 
+from keras_stylecap.core.tensor import Tensor
 from keras_stylecap.models.attention import Attention, Memory
 from keras_stylecap.models.building_blocks import built, dense, rowwise
 from keras_stylecap.models.model_settings import ModelSettings
 from keras_stylecap.models.standardizer import Standardizer
 from keras_stylecap.models.summed_loss_model import SummedLossModel, Sums
-from keras_stylecap.tensor import Tensor
 
 SettingsT = TypeVar("SettingsT", bound=ModelSettings)
 

@@ -5,7 +5,7 @@ from typing import Annotated, Self
 
 from pydantic import Field, PositiveInt
 
-from keras_stylecap.settings import Settings
+from keras_stylecap.core.settings import Settings
 
 Rate = Annotated[float, Field(ge=0, lt=1)]
 

@@ -10,11 +10,11 @@ import keras
 import numpy as np
 from keras import ops
 
-from keras_stylecap.errors import UsageError
+from keras_stylecap.core.errors import UsageError
+from keras_stylecap.core.tensor import Tensor
 from keras_stylecap.models.building_blocks import for_samples
 from keras_stylecap.models.products import product
 from keras_stylecap.models.style_seqcvae_settings import SENTIMENT_CLUSTERS, StyleSeqCVAESettings
-from keras_stylecap.tensor import Tensor
 
 
 class Prior(keras.layers.Layer):

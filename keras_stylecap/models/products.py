@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 
 from keras import ops
 
-from keras_stylecap.tensor import Tensor
+from keras_stylecap.core.tensor import Tensor
 
 Kernels = Mapping[str, Tensor]
 # Multiplies [R, I] by the kernel of that name. A step uses a name once at most.

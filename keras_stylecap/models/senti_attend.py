@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import keras
 from keras import layers, ops
 
+from keras_stylecap.core.tensor import Tensor
 from keras_stylecap.models.attention import Memory
 from keras_stylecap.models.building_blocks import (
     biases_of,
@@ -28,7 +29,6 @@ from keras_stylecap.models.products import Kernels, Times, multiplier
 from keras_stylecap.models.senti_attend_settings import SentiAttendSettings
 from keras_stylecap.models.summed_loss_model import EXAMPLES, Sums
 from keras_stylecap.models.unroll import unroll
-from keras_stylecap.tensor import Tensor
 from keras_stylecap.text.vocabulary import PAD
 
 

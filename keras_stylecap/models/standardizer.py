@@ -3,7 +3,7 @@
 import keras
 import numpy as np
 
-from keras_stylecap.tensor import Tensor
+from keras_stylecap.core.tensor import Tensor
 
 
 class Standardizer(keras.layers.Layer):

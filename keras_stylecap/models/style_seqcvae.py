@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import keras
 from keras import layers, ops
 
+from keras_stylecap.core.tensor import Tensor
 from keras_stylecap.models.building_blocks import (
     biases_of,
     caption_rows,
@@ -29,7 +30,6 @@ from keras_stylecap.models.style_seqcvae_settings import StyleSeqCVAESettings
 from keras_stylecap.models.style_seqcvae_step import Fixed, Recurrence, State
 from keras_stylecap.models.summed_loss_model import EXAMPLES, Sums
 from keras_stylecap.models.unroll import unroll
-from keras_stylecap.tensor import Tensor
 from keras_stylecap.text.vocabulary import PAD
 
 

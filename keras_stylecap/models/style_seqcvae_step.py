@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 
 from keras import ops
 
+from keras_stylecap.core.tensor import Tensor
 from keras_stylecap.models.attention import Attention, Memory
 from keras_stylecap.models.building_blocks import lstm_update
 from keras_stylecap.models.priors import Prior
 from keras_stylecap.models.products import Times
-from keras_stylecap.tensor import Tensor
 
 
 class Fixed(NamedTuple):

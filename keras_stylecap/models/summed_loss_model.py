@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import keras
 
-from keras_stylecap.tensor import Tensor
+from keras_stylecap.core.tensor import Tensor
 
 Sums = dict[str, Tensor]
 EXAMPLES = "examples"

@@ -13,9 +13,9 @@ from typing import Any
 import tensorflow as tf
 from tensorflow import nest
 
+from keras_stylecap.core.tensor import Tensor
 from keras_stylecap.models.products import Kernels, product
 from keras_stylecap.models.unroll import Step
-from keras_stylecap.tensor import Tensor
 
 
 def loop(step: Step, kernels: Kernels, fixed: Any, inputs: Any, state: Any) -> Any:

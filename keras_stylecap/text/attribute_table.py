@@ -6,7 +6,7 @@ from typing import Annotated, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from keras_stylecap.settings import Settings
+from keras_stylecap.core.settings import Settings
 from keras_stylecap.text.english import plural
 from keras_stylecap.text.lexicon import Words
 from keras_stylecap.text.tokens import tokenize

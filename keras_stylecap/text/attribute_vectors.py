@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 from nltk.corpus import sentiwordnet
 
-from keras_stylecap.errors import DataError
-from keras_stylecap.files import numbered_lines
+from keras_stylecap.core.errors import DataError
+from keras_stylecap.core.files import numbered_lines
 from keras_stylecap.text.nltk_data import needing
 
 COMPONENTS = 10

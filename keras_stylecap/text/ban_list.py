@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from keras_stylecap.errors import UsageError
-from keras_stylecap.files import read_text
+from keras_stylecap.core.errors import UsageError
+from keras_stylecap.core.files import read_text
 from keras_stylecap.text.tokens import tokenize
 
 DEFAULT_BAN_LIST = Path(__file__).with_name("banned.txt")

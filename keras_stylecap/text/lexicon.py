@@ -6,7 +6,7 @@ from typing import Annotated, NamedTuple, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from keras_stylecap.settings import Settings
+from keras_stylecap.core.settings import Settings
 
 DEFAULT_LEXICON = Path(__file__).with_name("lexicon.yaml")
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from keras_stylecap.errors import DataError
+from keras_stylecap.core.errors import DataError
 
 
 @contextmanager

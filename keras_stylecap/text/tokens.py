@@ -17,8 +17,3 @@ def tokenize(text: str) -> list[str]:
 
 def detokenize(words: Iterable[str]) -> str:
     return _SPACE_BEFORE_CLITIC.sub("", " ".join(words))
-
-
-def style_name(typed: str) -> str:
-    """Style names ignore letter case and surrounding spaces."""
-    return typed.strip().lower()

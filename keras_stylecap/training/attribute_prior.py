@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from keras_stylecap.errors import UsageError
+from keras_stylecap.core.errors import UsageError
 from keras_stylecap.text.attribute_vectors import sentiglove_vectors, sentiwordnet_vectors
 from keras_stylecap.training.config import TrainingConfig
 from keras_stylecap.training.corpus import Corpus

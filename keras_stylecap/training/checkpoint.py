@@ -10,9 +10,9 @@ import numpy as np
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import load_file, save
 
-from keras_stylecap.errors import DataError, UsageError
-from keras_stylecap.files import write_whole
-from keras_stylecap.settings import Settings
+from keras_stylecap.core.errors import DataError, UsageError
+from keras_stylecap.core.files import write_whole
+from keras_stylecap.core.settings import Settings
 
 FORMAT_VERSION = 1
 

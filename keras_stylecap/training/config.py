@@ -5,14 +5,14 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
+from keras_stylecap.core.settings import Settings
 from keras_stylecap.data.feature_cache import DEFAULT_ROOT
 from keras_stylecap.data.sentiment_augmentation import AugmentationSettings
 from keras_stylecap.data.source import Source, StyleName
-from keras_stylecap.decoding.search_settings import StyledSearch
-from keras_stylecap.encoders.encoder_spec import EncoderSpec
+from keras_stylecap.generation.search_settings import StyledSearch
 from keras_stylecap.models.model_settings import Rate
-from keras_stylecap.settings import Settings
 from keras_stylecap.text.lexicon import Words
+from keras_stylecap.vision.encoder_spec import EncoderSpec
 
 
 class DataSettings(Settings):

@@ -4,19 +4,19 @@ import logging
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from keras_stylecap.core.errors import DataError, UsageError
 from keras_stylecap.data.attribute_captions import with_attributes
 from keras_stylecap.data.batches import Batches, Example
-from keras_stylecap.data.record import NEUTRAL, Record, photo_id
+from keras_stylecap.data.record import Record, photo_id
 from keras_stylecap.data.sentiment_augmentation import augment
 from keras_stylecap.data.source import Source, photo_ids
-from keras_stylecap.errors import DataError, UsageError
 from keras_stylecap.text.lexicon import Lexicon, StyleWords
 from keras_stylecap.text.markers import find_markers, natural_bias
+from keras_stylecap.text.styles import NEUTRAL
 from keras_stylecap.text.tokens import tokenize
 from keras_stylecap.text.vocabulary import Vocabulary
 from keras_stylecap.training.config import TrainingConfig
 from keras_stylecap.training.photo_source import PhotoSource
-from keras_stylecap.training.photo_source import feature_cache as feature_cache  # Its old place.
 
 logger = logging.getLogger(__name__)
 

@@ -5,14 +5,14 @@ from typing import Self
 
 from pydantic import Field, PositiveInt, model_validator
 
+from keras_stylecap.core.settings import Settings
 from keras_stylecap.data.box_source import BoxSource
 from keras_stylecap.data.source import Source
-from keras_stylecap.detector.detector_settings import DetectorSettings
-from keras_stylecap.encoders.encoder_spec import EncoderSpec
+from keras_stylecap.models.detector.detector_settings import DetectorSettings
 from keras_stylecap.models.model_settings import Rate
-from keras_stylecap.settings import Settings
 from keras_stylecap.text.lexicon import Words
 from keras_stylecap.training.config import FitSettings, MachineSettings
+from keras_stylecap.vision.encoder_spec import EncoderSpec
 
 
 class BoxDataSettings(Settings):

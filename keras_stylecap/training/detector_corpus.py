@@ -7,19 +7,19 @@ from pathlib import Path
 
 import numpy as np
 
+from keras_stylecap.core.errors import DataError
 from keras_stylecap.data.box_batches import BoxBatches, label_arrays
 from keras_stylecap.data.detector_inputs import Arrays, EncodedPhotos, detector_inputs
 from keras_stylecap.data.labelled_boxes import BoxedPhoto
 from keras_stylecap.data.mood_labels import with_moods
 from keras_stylecap.data.record import photo_id
 from keras_stylecap.data.source import photo_ids
-from keras_stylecap.detector.detector_config import DetectorConfig
-from keras_stylecap.detector.losses import UNKNOWN
-from keras_stylecap.encoders.phrase_encoder import encode_phrases
-from keras_stylecap.errors import DataError
+from keras_stylecap.models.detector.losses import UNKNOWN
 from keras_stylecap.text.attribute_table import AttributeTable
 from keras_stylecap.text.ban_list import BanList
 from keras_stylecap.training.detector_config import DetectorTrainingConfig
+from keras_stylecap.vision.detector_config import DetectorConfig
+from keras_stylecap.vision.phrase_encoder import encode_phrases
 
 
 class DetectorCorpus:

@@ -10,12 +10,9 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from keras_stylecap.data.photos import load_photo
-from keras_stylecap.detector.attribute_detector import AttributeDetector
-from keras_stylecap.detector.region_finder import RegionFinder
-from keras_stylecap.drawing import scaled, with_boxes
-from keras_stylecap.errors import DataError
-from keras_stylecap.files import write_whole
+from keras_stylecap.core.errors import DataError
+from keras_stylecap.core.files import write_whole
+from keras_stylecap.models.detector.attribute_detector import AttributeDetector
 from keras_stylecap.training.checkpoint import open_run
 from keras_stylecap.training.detector_config import DetectorTrainingConfig
 from keras_stylecap.training.detector_corpus import DetectorCorpus
@@ -23,6 +20,9 @@ from keras_stylecap.training.detector_validation import DetectorValidator
 from keras_stylecap.training.epoch_end import EpochEnd
 from keras_stylecap.training.epochs import fit_epochs
 from keras_stylecap.training.replicas import Replicas
+from keras_stylecap.vision.drawing import scaled, with_boxes
+from keras_stylecap.vision.photos import load_photo
+from keras_stylecap.vision.region_finder import RegionFinder
 
 SAMPLE_PHOTOS = 8
 _SCALE_PHOTOS = 300

@@ -8,8 +8,8 @@ import numpy as np
 from keras_stylecap.data.box_batches import label_arrays
 from keras_stylecap.data.detector_inputs import DetectorInputs
 from keras_stylecap.data.labelled_boxes import BoxedPhoto
-from keras_stylecap.detector.region_finder import RegionFinder
-from keras_stylecap.metrics.detection import MIN_POSITIVES, average_precision, box_scores
+from keras_stylecap.evaluation.metrics.detection import MIN_POSITIVES, average_precision, box_scores
+from keras_stylecap.vision.region_finder import RegionFinder
 
 
 class AttributeScore(NamedTuple):

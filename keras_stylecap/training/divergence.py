@@ -5,7 +5,7 @@ import math
 import keras
 import numpy as np
 
-from keras_stylecap.errors import StylecapError
+from keras_stylecap.core.errors import StylecapError
 
 
 class StopOnDivergence(keras.callbacks.Callback):

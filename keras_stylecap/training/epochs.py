@@ -8,8 +8,8 @@ from typing import Any, Protocol
 import keras
 import numpy as np
 
-from keras_stylecap.errors import UsageError
-from keras_stylecap.files import remove_scratch
+from keras_stylecap.core.errors import UsageError
+from keras_stylecap.core.files import remove_scratch
 from keras_stylecap.models.summed_loss_model import SummedLossModel
 from keras_stylecap.training.checkpoint import restore_checkpoint, training_state, write_checkpoint
 from keras_stylecap.training.divergence import StopOnDivergence

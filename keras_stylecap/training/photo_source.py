@@ -7,11 +7,11 @@ from keras_stylecap.data.batches import PhotoInputs
 from keras_stylecap.data.feature_cache import FeatureCache
 from keras_stylecap.data.record import Record
 from keras_stylecap.data.region_cache import RegionInputs, detected_entries, imported_entries
-from keras_stylecap.detector.region_finder import RegionFinder
-from keras_stylecap.encoders.encoder_spec import EncoderSpec
-from keras_stylecap.encoders.image_encoder import ImageEncoder
-from keras_stylecap.preset_config import RegionSource, find_detector
+from keras_stylecap.presets.config import RegionSource, find_detector
 from keras_stylecap.training.config import TrainingConfig
+from keras_stylecap.vision.encoder_spec import EncoderSpec
+from keras_stylecap.vision.image_encoder import ImageEncoder
+from keras_stylecap.vision.region_finder import RegionFinder
 
 
 def feature_cache(config: TrainingConfig) -> FeatureCache:

@@ -10,8 +10,8 @@ from typing import Self
 import numpy as np
 import tensorflow as tf
 
+from keras_stylecap.core.errors import StylecapError, UsageError
 from keras_stylecap.data.shard import Shard
-from keras_stylecap.errors import StylecapError, UsageError
 
 
 class Replicas:

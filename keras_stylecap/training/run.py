@@ -11,20 +11,20 @@ from typing import Any
 import tensorflow as tf
 from PIL import Image
 
-from keras_stylecap.data.photos import load_photo
-from keras_stylecap.errors import DataError, PhotoError
-from keras_stylecap.files import write_whole
-from keras_stylecap.metrics.accuracy import cider
-from keras_stylecap.metrics.java_scorers import find_java, meteor_scorer
+from keras_stylecap.core.errors import DataError, PhotoError
+from keras_stylecap.core.files import write_whole
+from keras_stylecap.evaluation.metrics.accuracy import cider
+from keras_stylecap.evaluation.metrics.java_scorers import find_java, meteor_scorer
 from keras_stylecap.models.caption_model import CaptionModel
-from keras_stylecap.preset import Preset
-from keras_stylecap.preset_config import PresetConfig
+from keras_stylecap.presets.config import PresetConfig
+from keras_stylecap.presets.preset import Preset
 from keras_stylecap.training.caption_sheet import caption_sheet
 from keras_stylecap.training.checkpoint import open_run
 from keras_stylecap.training.config import TrainingConfig
 from keras_stylecap.training.corpus import Corpus
 from keras_stylecap.training.epoch_end import EpochEnd
 from keras_stylecap.training.validation import Validator
+from keras_stylecap.vision.photos import load_photo
 
 SAMPLE_PHOTOS = 8
 DIVERSITY_PHOTOS = 50

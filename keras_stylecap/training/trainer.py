@@ -6,9 +6,9 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+from keras_stylecap.core.tensor import Tensor
 from keras_stylecap.data.shard import WEIGHT
 from keras_stylecap.models.summed_loss_model import EXAMPLES, SummedLossModel, Sums
-from keras_stylecap.tensor import Tensor
 from keras_stylecap.training.config import MachineSettings
 
 Batch = Mapping[str, Tensor]

@@ -7,19 +7,19 @@ from typing import Any, Self
 
 import numpy as np
 
+from keras_stylecap.core.errors import DataError
 from keras_stylecap.data.batches import PhotoInputs
 from keras_stylecap.data.feature_cache import DEFAULT_ROOT, FeatureCache
 from keras_stylecap.data.record import Record
 from keras_stylecap.data.region_cache import RegionInputs, detected_entries
-from keras_stylecap.decoding.selection import Words
-from keras_stylecap.encoders.image_encoder import ImageEncoder
-from keras_stylecap.errors import DataError
-from keras_stylecap.metrics.accuracy import Scorer
-from keras_stylecap.metrics.diversity import distinct_share
-from keras_stylecap.preset import Preset
+from keras_stylecap.evaluation.metrics.accuracy import Scorer
+from keras_stylecap.evaluation.metrics.diversity import distinct_share
+from keras_stylecap.generation.selection import Words
+from keras_stylecap.generation.writer import Writer, best_texts
+from keras_stylecap.presets.preset import Preset
 from keras_stylecap.text.ban_list import BanList
 from keras_stylecap.text.tokens import detokenize
-from keras_stylecap.writer import Writer, best_texts
+from keras_stylecap.vision.image_encoder import ImageEncoder
 
 BATCH_SIZE = 25
 MEMORY_GB = 1

@@ -14,12 +14,12 @@ from benchmarks.timing import GRAPH, OURS, TORCH, Race, check_same, race
 from benchmarks.torch_models import TorchSentiAttend, TorchSeqCVAE
 from benchmarks.workload import STEPS, STYLES, Size
 from keras_stylecap import SentiAttend, StyleSeqCVAE
-from keras_stylecap.decoding.constraint_table import compile_constraints
-from keras_stylecap.decoding.constraints import Constraints
-from keras_stylecap.decoding.decoder import NUMBERS, Decoder
-from keras_stylecap.decoding.search import search
-from keras_stylecap.decoding.search_settings import SearchSettings
-from keras_stylecap.decoding.word_rules import compile_rules
+from keras_stylecap.generation.constraint_table import compile_constraints
+from keras_stylecap.generation.constraints import Constraints
+from keras_stylecap.generation.decoder import NUMBERS, Decoder
+from keras_stylecap.generation.search import search
+from keras_stylecap.generation.search_settings import SearchSettings
+from keras_stylecap.generation.word_rules import compile_rules
 from keras_stylecap.text.ban_list import BanList
 from keras_stylecap.text.lexicon import StyleWords
 from keras_stylecap.text.vocabulary import SPECIAL_TOKENS, Vocabulary

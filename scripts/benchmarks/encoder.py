@@ -7,9 +7,9 @@ from transformers import SiglipVisionModel, logging
 
 from benchmarks.flops import count_flops
 from benchmarks.timing import GRAPH, OURS, TORCH, Race, check_same, race
-from keras_stylecap.encoders.encoder_spec import EncoderSpec
-from keras_stylecap.encoders.image_encoder import ImageEncoder
-from keras_stylecap.encoders.siglip import IMAGE_SIZE
+from keras_stylecap.vision.encoder_spec import EncoderSpec
+from keras_stylecap.vision.image_encoder import ImageEncoder
+from keras_stylecap.vision.siglip import IMAGE_SIZE
 
 BATCH = 8
 

@@ -1,0 +1,1 @@
+"""The Python API: arguments checked, results wrapped."""

@@ -1,0 +1,1 @@
+"""Errors, result types, settings and files. Nothing here imports TensorFlow."""

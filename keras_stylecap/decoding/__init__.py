@@ -1,1 +1,0 @@
-"""Search. It knows a step function and a state, not a model."""

@@ -1,0 +1,72 @@
+"""Which continuations a beam search keeps.
+
+G searches, S beams in each, R = G * S rows, V words, N candidates of a search, L levels.
+"""
+
+from typing import NamedTuple
+
+from keras import ops
+
+from keras_stylecap.core.tensor import Tensor
+from keras_stylecap.generation.constraint_table import NEVER, ConstraintTable
+from keras_stylecap.generation.prefixes import IMPOSSIBLE, is_possible
+
+LEVELS = 8
+
+
+class Kept(NamedTuple):
+    log_prob: Tensor  # [G, S]
+    beam: Tensor  # [G, S], the beam that is continued
+    word: Tensor  # [G, S]
+    bar: Tensor  # [G, 1], what an end token must reach to rank with the best continuations
+
+
+def best_overall(totals: Tensor, beams: int) -> Kept:
+    """The likeliest continuations, by their log-probabilities `totals` [R, V]."""
+    words = totals.shape[1]
+    best, choice = ops.top_k(ops.reshape(totals, (-1, beams * words)), 2 * beams)
+    bar = ops.min(best, axis=1, keepdims=True)
+    # Not a slice of `best`: XLA would then sort the whole vocabulary, at many times the cost.
+    best, rank = ops.top_k(best, beams)
+    choice = ops.take_along_axis(choice, rank, axis=1)
+    return Kept(best, choice // words, choice % words, bar)
+
+
+def best_at_each_distance(
+    totals: Tensor, beams: int, states: Tensor, table: ConstraintTable
+) -> Kept:
+    """Deals the beams out in turn to each distance from meeting the constraints.
+
+    Captions that have paid for a wanted word would otherwise lose to those that put it off. This is
+    Post and Vilar's dynamic beam allocation, whose cost does not grow with the number of states.
+    """
+    untracked = ops.where(table.column == 0, totals, IMPOSSIBLE)
+    log_probs, words = ops.top_k(untracked, min(beams, totals.shape[1]))
+    tracked = ops.zeros_like(words[:, :1]) + table.tracked
+    log_probs = ops.concatenate([log_probs, ops.take(totals, table.tracked, axis=1)], axis=1)
+    words = ops.concatenate([words, tracked], axis=1)
+    distances = ops.take(table.distance, ops.take(table.next_state, states, axis=0))
+    distances = ops.take_along_axis(distances, ops.take(table.column, words), axis=1)
+
+    per_beam = words.shape[1]
+    log_probs, words, distances = (
+        ops.reshape(x, (-1, beams * per_beam)) for x in (log_probs, words, distances)
+    )
+    nearest = ops.min(ops.where(is_possible(log_probs), distances, NEVER), axis=1, keepdims=True)
+    level = ops.minimum(distances - nearest, LEVELS - 1)
+    on_level = level[:, None] == ops.arange(LEVELS, dtype="int32")[:, None]  # [G, L, N]
+    by_level = ops.where(on_level, log_probs[:, None], IMPOSSIBLE)
+    best, choice = (
+        ops.reshape(x, (-1, LEVELS, beams))
+        for x in ops.top_k(ops.reshape(by_level, (-1, beams * per_beam)), beams)
+    )
+    bar = ops.where(nearest == 0, ops.min(best, axis=2)[:, :1], IMPOSSIBLE)
+
+    # Every level's best, then every level's second best, and so on, passing over the impossible.
+    best, choice = (
+        ops.reshape(ops.swapaxes(x, 1, 2), (-1, beams * LEVELS)) for x in (best, choice)
+    )
+    turn = ops.arange(beams * LEVELS, dtype="float32")
+    _, dealt = ops.top_k(ops.where(is_possible(best), -turn, IMPOSSIBLE), beams)
+    best, choice = (ops.take_along_axis(x, dealt, axis=1) for x in (best, choice))
+    return Kept(best, choice // per_beam, ops.take_along_axis(words, choice, axis=1), bar)

@@ -1,0 +1,275 @@
+"""Faster R-CNN with a multi-label attribute head (Klein et al., 2021, section 4.1).
+
+B photos, G true boxes, N regions, C classes, A attributes, S x S cells, D feature width.
+"""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from keras_stylecap.core.tensor import Tensor
+from keras_stylecap.models.building_blocks import built, rowwise
+from keras_stylecap.models.detector import boxes, losses
+from keras_stylecap.models.detector.backbone import Backbone, Maps
+from keras_stylecap.models.detector.detector_settings import DetectorSettings
+from keras_stylecap.models.detector.grid_backbone import GridBackbone
+from keras_stylecap.models.detector.proposer import Proposer
+from keras_stylecap.models.detector.sampling import most_objects, picked, sample
+from keras_stylecap.models.summed_loss_model import EXAMPLES, SummedLossModel, Sums
+
+LOSS_TERMS = ("rpn_class_loss", "rpn_box_loss", "class_loss", "box_loss", "attribute_loss")
+_COUNTS = {name: f"{name}_count" for name in LOSS_TERMS}
+_DELTA_WEIGHTS = [10.0, 10.0, 5.0, 5.0]
+_OBJECT_IOU = 0.5
+_CANDIDATES = 512  # Pairs of a proposal and a class that enter NMS.
+
+
+@keras.saving.register_keras_serializable(package="keras_stylecap")
+class AttributeDetector(SummedLossModel):
+    """Finds a photo's objects, and the attributes of each.
+
+    The input is a dict: `grid` [B, S, S, D] and `pooled` [B, D] from a frozen encoder, or with
+    `resnet`, `image` [B, H, W, 3] in 0..255 and, where photos are padded, `image_size` [B, 2].
+    Boxes are [x0, y0, x1, y1] as fractions of the photo.
+
+    The output has N = `max_regions` rows, best first: `boxes` [B, N, 4], `classes` and `scores`
+    [B, N], `features` [B, N, D], `attributes` [B, N, A] as probabilities, and `mask` [B, N], which
+    is true above `score_threshold` and for the first `min_regions`.
+
+    With `boxes` [B, G, 4] in the input, the output is their `features` and `attributes`. With
+    their labels too, it is the terms of the loss, so `compile` needs none:
+
+    - `classes` [B, G]. A photo with a box of class -1 teaches attributes only;
+    - `attributes` [B, G, A]: 1, 0, or -1 where nobody looked. A box with no area is padding.
+
+    Args:
+        num_classes: How many there are, without the background.
+        num_attributes: How many there are.
+        **kwargs: Any field of `DetectorSettings`, or an argument of `keras.Model`.
+
+    Example:
+        >>> model = AttributeDetector(80, 30, grid={"side": 14, "depth": 768})
+        >>> model.compile(optimizer="adam")
+        >>> model.fit({**photos, "boxes": boxes, "classes": classes, "attributes": attributes})
+        >>> model.predict(photos)["boxes"]
+    """
+
+    def __init__(self, num_classes: int, num_attributes: int, **kwargs: Any) -> None:
+        own = {key: kwargs.pop(key) for key in DetectorSettings.model_fields if key in kwargs}
+        super().__init__(**kwargs)
+        self.autocast = False  # Boxes stay float32 under mixed precision.
+        self.num_classes, self.num_attributes = num_classes, num_attributes
+        self.settings = settings = DetectorSettings.checked(own)
+        self.backbone = backbone = _backbone(settings)
+        self.proposer = Proposer(settings, backbone.side, backbone.proposal_dim)
+        self.box_sets = 1 if settings.shared_boxes else num_classes
+        self.class_head = _head("class_head", backbone.object_dim, 1 + num_classes, 0.01)
+        self.box_head = _head("box_head", backbone.object_dim, 4 * self.box_sets, 0.001)
+        rare = -np.log(max(num_attributes - 1, 1))
+        # Keras has no layer of width 0.
+        self.attribute_head = _head(
+            "attribute_head", backbone.attribute_dim, max(num_attributes, 1), 0.01, rare
+        )
+        self.attribute_weights = self.add_weight(
+            (max(num_attributes, 1),),
+            "ones",
+            trainable=False,
+            autocast=False,
+            name="attribute_weights",
+        )
+        self.seeds = keras.random.SeedGenerator()
+        self.terms = [keras.metrics.Mean(name=name) for name in LOSS_TERMS]
+        self.built = True
+
+    def adapt(
+        self,
+        attribute_counts: np.ndarray | None = None,
+        grid: np.ndarray | None = None,
+        pooled: np.ndarray | None = None,
+    ) -> None:
+        """Learns how rare each attribute is [A], and the scale of a sample of encoded photos."""
+        if attribute_counts is not None and self.num_attributes:
+            weights = losses.balanced_weights(np.asarray(attribute_counts), self.settings.balance)
+            self.attribute_weights.assign(weights)
+        if isinstance(self.backbone, GridBackbone) and grid is not None and pooled is not None:
+            self.backbone.grid_scale.adapt(np.asarray(grid, "float32"))
+            self.backbone.pooled_scale.adapt(np.asarray(pooled, "float32"))
+
+    def call(
+        self, inputs: Mapping[str, Tensor], training: bool = False, with_counts: bool = False
+    ) -> dict[str, Tensor]:
+        maps = self.backbone.maps(inputs, training)
+        if "boxes" not in inputs:
+            return self._detect(maps)
+        given = boxes.to_pixels(tf.cast(inputs["boxes"], tf.float32), maps.size)
+        if "classes" not in inputs:
+            return self._describe(maps, given)
+        terms, counts = self._loss_terms(maps, given, inputs, training)
+        if with_counts:
+            terms |= {_COUNTS[name]: count for name, count in counts.items()}
+        return terms
+
+    def _detect(self, maps: Maps) -> dict[str, Tensor]:
+        settings = self.settings
+        proposals = self.proposer.propose(self.proposer.score(maps), *settings.test_proposals)
+        hidden = self.backbone.describe(maps, proposals, 1, training=False).for_objects
+        scores = tf.nn.softmax(_read(self.class_head, hidden))[..., 1:]
+        scores = tf.where(boxes.has_area(proposals)[..., None], scores, 0.0)
+        pairs = proposals.shape[1] * self.num_classes
+        scores, best = tf.math.top_k(tf.reshape(scores, [-1, pairs]), min(_CANDIDATES, pairs))
+        proposal, classes = best // self.num_classes, best % self.num_classes
+        deltas = self._deltas(picked(_read(self.box_head, hidden), proposal), classes)
+        found = boxes.decode(deltas, picked(proposals, proposal), maps.size, _DELTA_WEIGHTS)
+
+        # Each class is moved to a place of its own, so that one NMS serves all.
+        gap = 2.0 * self.backbone.side * boxes.STRIDE
+        moved = found + gap * tf.cast(classes, tf.float32)[..., None]
+        kept, is_real = boxes.suppress(scores, moved, settings.max_regions, settings.nms_iou)
+        scores = tf.where(is_real, picked(scores, kept), 0.0)
+        found = tf.where(is_real[..., None], picked(found, kept), 0.0)
+        is_early = tf.range(settings.max_regions) < settings.min_regions
+        return {
+            "boxes": boxes.to_fractions(found, maps.size),
+            "classes": picked(classes, kept),
+            "scores": scores,
+            "mask": (scores > settings.score_threshold) | (is_early & is_real),
+            **self._describe(maps, found),
+        }
+
+    def _describe(self, maps: Maps, regions: Tensor) -> dict[str, Tensor]:
+        described = self.backbone.describe(maps, regions, regions.shape[1], training=False)
+        logits = self._attribute_logits(described.for_attributes)
+        return {"features": described.features, "attributes": tf.sigmoid(logits)}
+
+    def _loss_terms(
+        self, maps: Maps, truth: Tensor, labels: Mapping[str, Tensor], training: bool
+    ) -> tuple[dict[str, Tensor], dict[str, Tensor]]:
+        """Each term, and how many anchors or regions it is the mean of."""
+        settings, priority = self.settings, partial(self._priority, training)
+        classes = tf.cast(labels["classes"], tf.int32)
+        # Where boxes have no class, what lies between them is not known to be background either.
+        has_classes = ~tf.reduce_any(boxes.has_area(truth) & (classes < 0), axis=1, keepdims=True)
+        scored = self.proposer.score(maps)
+        terms, anchors = self.proposer.loss_terms(scored, truth, has_classes, priority)
+        counts = dict.fromkeys(terms, anchors)
+
+        regions = tf.concat([truth, self.proposer.propose(scored, *settings.train_proposals)], 1)
+        index, verdict, overlap = boxes.match(regions, truth, [_OBJECT_IOU] * 2)
+        verdict = tf.where(boxes.has_area(regions), verdict, boxes.IGNORED)
+        is_true = tf.cast(tf.range(regions.shape[1]) < truth.shape[1], tf.float32)
+        first_the_true = (priority(verdict) + is_true) / 2
+        chosen = sample(verdict, first_the_true, settings.sampled_regions, settings.object_share)
+        regions, index, overlap = (picked(x, chosen.index) for x in (regions, index, overlap))
+        objects = most_objects(regions.shape[1], settings.object_share)
+        described = self.backbone.describe(maps, regions, objects, training)
+
+        classes, counted = tf.maximum(picked(classes, index), 0), chosen.is_real & has_classes
+        missed = tf.nn.sparse_softmax_cross_entropy_with_logits(
+            tf.where(chosen.is_object, 1 + classes, 0),
+            _read(self.class_head, described.for_objects),
+        )
+        deltas = self._deltas(_read(self.box_head, described.for_objects), classes)
+        wanted = boxes.encode(picked(truth, index), regions, _DELTA_WEIGHTS)
+        terms["class_loss"] = losses.mean_over(missed, counted)
+        terms["box_loss"] = losses.mean_over(
+            losses.smooth_l1(deltas, wanted, chosen.is_object, 1), counted
+        )
+        counts["class_loss"] = counts["box_loss"] = losses.count(counted)
+        terms["attribute_loss"] = counts["attribute_loss"] = tf.zeros(())
+        if self.num_attributes and "attributes" in labels:
+            inherits = (chosen.is_object & (overlap >= settings.attribute_iou))[:, :objects, None]
+            attributes = picked(tf.cast(labels["attributes"], tf.float32), index[:, :objects])
+            attributes = tf.where(inherits, attributes, float(losses.UNKNOWN))
+            terms["attribute_loss"] = losses.ATTRIBUTE_LOSSES[settings.balance_by](
+                self._attribute_logits(described.for_attributes), attributes, self.attribute_weights
+            )
+            labelled = losses.COUNTED_REGIONS[settings.balance_by](attributes)
+            counts["attribute_loss"] = losses.count(labelled)
+        return terms, counts
+
+    def _attribute_logits(self, hidden: Tensor) -> Tensor:
+        return _read(self.attribute_head, hidden)[..., : self.num_attributes]
+
+    def _deltas(self, outputs: Tensor, classes: Tensor) -> Tensor:
+        """[B, N, 4]: what the box head's `outputs` have for each region's class."""
+        if self.box_sets == 1:
+            return outputs
+        by_class = tf.reshape(outputs, [-1, outputs.shape[1], self.box_sets, 4])
+        return tf.gather(by_class, classes, batch_dims=2)
+
+    def _priority(self, training: bool, like: Tensor) -> Tensor:
+        """Random in training. Otherwise scattered but fixed, so that a validation loss repeats."""
+        if training:
+            return keras.random.uniform(tf.shape(like), seed=self.seeds)
+        return np.random.default_rng(0).random(like.shape[1], "float32")
+
+    def compute_loss(
+        self,
+        x: Any = None,
+        y: Any = None,
+        y_pred: Any = None,
+        sample_weight: Any = None,
+        training: bool = True,
+    ) -> Tensor:
+        if "class_loss" not in y_pred:
+            raise ValueError("To train or evaluate, the input needs `boxes` and `classes`.")
+        self._track_terms(y_pred)
+        return self._total(y_pred)
+
+    @property
+    def coupling_sums(self) -> tuple[str, ...]:
+        return tuple(_COUNTS.values())
+
+    def loss_sums(self, inputs: Mapping[str, Tensor], training: bool) -> Sums:
+        found = self(inputs, training=training, with_counts=True)
+        sums = {name: found[name] * found[count] for name, count in _COUNTS.items()}
+        return found | sums | {EXAMPLES: tf.cast(tf.shape(inputs["boxes"])[0], tf.float32)}
+
+    def loss_from(self, sums: Sums) -> Tensor:
+        return self._total(_means(sums))
+
+    def track(self, sums: Sums) -> None:
+        self._track_terms(_means(sums))
+
+    def _track_terms(self, terms: Mapping[str, Tensor]) -> None:
+        for metric in self.terms:
+            metric.update_state(terms[metric.name])
+
+    def _total(self, terms: Mapping[str, Tensor]) -> Tensor:
+        """Eq. 1."""
+        of_objects = tf.add_n([terms[name] for name in LOSS_TERMS[:-1]])
+        return of_objects + self.settings.attribute_weight * terms["attribute_loss"]
+
+    def get_config(self) -> dict[str, Any]:
+        sizes = {"num_classes": self.num_classes, "num_attributes": self.num_attributes}
+        return {**super().get_config(), **sizes, **self.settings.model_dump()}
+
+
+def _means(sums: Sums) -> dict[str, Tensor]:
+    return {name: sums[name] / tf.maximum(sums[count], 1) for name, count in _COUNTS.items()}
+
+
+def _read(head: keras.Layer, hidden: Tensor) -> Tensor:
+    return tf.cast(rowwise(head, hidden), tf.float32)
+
+
+def _backbone(settings: DetectorSettings) -> Backbone:
+    if settings.resnet is None:
+        return GridBackbone(settings.grid, settings.crop_size)
+    from keras_stylecap.models.detector.resnet_backbone import ResNetBackbone  # KerasHub is slow.
+
+    return ResNetBackbone(settings.resnet, settings.crop_size)
+
+
+def _head(name: str, inputs: int, outputs: int, scale: float, bias: float = 0) -> keras.Layer:
+    layer = keras.layers.Dense(
+        outputs,
+        kernel_initializer=keras.initializers.RandomNormal(stddev=scale),
+        bias_initializer=keras.initializers.Constant(bias),
+        name=name,
+    )
+    return built(layer, inputs)

@@ -1,0 +1,1 @@
+"""Loading and saving trained models, and building a pipeline from their parts."""

@@ -1,0 +1,77 @@
+"""What Python has built in, and a graph lacks."""
+
+from collections.abc import Callable
+from typing import Any
+
+import tensorflow as tf
+
+from keras_stylecap.core.tensor import Tensor
+
+
+def shared(function: Callable[..., Any], xla: bool = False) -> Any:
+    """Traced and stored once for all its callers."""
+    return tf.function(function, autograph=False, jit_compile=xla)
+
+
+def attempt(work: Callable[[Tensor], Tensor], argument: Tensor, fallback: Tensor) -> Tensor:
+    """`work(argument)`, or `fallback` if it fails. Only tf.data can catch an op's error."""
+    result = tf.data.Dataset.from_tensors(argument).map(work).ignore_errors()
+    return result.concatenate(tf.data.Dataset.from_tensors(fallback)).take(1).get_single_element()
+
+
+def loop(goes_on: Callable[..., Tensor], body: Callable[..., Any], *start: Any) -> Any:
+    """A `while` whose state can change in length, but not in rank or in its other dimensions."""
+    return tf.while_loop(goes_on, body, tf.nest.map_structure(_of_unknown_length, start))
+
+
+def _of_unknown_length(value: Tensor) -> Tensor:
+    """Grappler keeps the size that it first sees in a loop, unless it cannot work any size out."""
+    value = tf.convert_to_tensor(value)
+    return value[tf.random.uniform([], 0, 1, tf.int32) :] if value.shape.rank else value
+
+
+def index_in(keys: Tensor, queries: Tensor) -> Tensor:
+    """Each query's place among the different `keys`, or -1."""
+    count = tf.size(keys)
+    places = tf.unique(tf.concat([keys, tf.reshape(queries, [-1])], 0)).idx[count:]
+    return tf.reshape(tf.where(places < count, places, -1), tf.shape(queries))
+
+
+def is_among(keys: Tensor, queries: Tensor) -> Tensor:
+    return index_in(distinct(keys), queries) >= 0
+
+
+def distinct(values: Tensor) -> Tensor:
+    return tf.unique(values).y
+
+
+def is_first(values: Tensor) -> Tensor:
+    """True where a value has not come before."""
+    kinds, kind = tf.unique(values)
+    places = tf.range(tf.size(values))
+    return tf.gather(tf.math.unsorted_segment_min(places, kind, tf.size(kinds)), kind) == places
+
+
+def count(flags: Tensor, axis: int | None = None) -> Tensor:
+    return tf.reduce_sum(tf.cast(flags, tf.int32), axis)
+
+
+def fitted(rows: Tensor, length: Tensor) -> Tensor:
+    """Cut to `length` rows, or padded with zeros or empty strings."""
+    rows = rows[:length]
+    filler = tf.zeros(tf.concat([[length - tf.shape(rows)[0]], tf.shape(rows)[1:]], 0), rows.dtype)
+    known = length if isinstance(length, int) else None
+    return tf.ensure_shape(tf.concat([rows, filler], 0), [known, *rows.shape[1:]])
+
+
+def parts(texts: Tensor, separator: str) -> Tensor:
+    """The parts of all `texts` that are not empty, in one list."""
+    return tf.raw_ops.StringSplit(input=tf.reshape(texts, [-1]), delimiter=separator).values
+
+
+def first_error(*checks: tuple[Tensor, Tensor]) -> Tensor:
+    """The message of the first `(failed, message)` that failed, or an empty string."""
+    error = tf.constant("")
+    for failed, message in reversed(checks):
+        error = tf.where(failed, message, error)
+    return error

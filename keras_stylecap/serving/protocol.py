@@ -1,0 +1,36 @@
+"""What an export and its callers agree on, known without importing TensorFlow."""
+
+from keras_stylecap.presets.config import PresetConfig
+from keras_stylecap.presets.request import Request, Voice
+from keras_stylecap.text.vocabulary import Vocabulary
+
+DEFAULT, SAMPLE, CONSTRAINED, DETECT = "serving_default", "sample", "constrained", "detect"
+# Each is [batch]. `seed` is int64, and the others are strings.
+INPUTS = {
+    DEFAULT: ("image_bytes", "style"),
+    SAMPLE: ("image_bytes", "style", "seed"),
+    CONSTRAINED: ("image_bytes", "style", "include", "avoid"),
+    DETECT: ("image_bytes",),
+}
+SERVER_IMAGE, XLA_FLAG = "tensorflow/serving:2.20.0", "--xla_cpu_compilation_enabled=true"
+MAX_SIDE = 65_535
+MAX_TEXT_BYTES = 2_000
+
+# How the errors begin that are about the photo. All others are about the rest of the row.
+UNREADABLE, NO_CAPTION = "Cannot read the photo", "Found no caption"
+
+
+def voices(config: PresetConfig, vocabulary: Vocabulary, signature: str, n: int) -> list[Voice]:
+    """How a signature writes each style."""
+    chosen: list[Voice] = []
+    for style in config.styles:
+        draws_latents = config.has_latent and config.search_for(style).diversity
+        methods = {CONSTRAINED: "beam", SAMPLE: None if draws_latents else "sample"}
+        request = Request.of(config, vocabulary, style, n, 0, method=methods.get(signature))
+        chosen += request.styles.values()
+    return chosen
+
+
+def check_exportable(config: PresetConfig, vocabulary: Vocabulary, n: int) -> None:
+    config.check_reads_photos()
+    voices(config, vocabulary, SAMPLE, n)

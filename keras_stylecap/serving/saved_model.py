@@ -1,0 +1,41 @@
+"""Writes a SavedModel as the next version in a folder that a server may be polling."""
+
+import shutil
+import uuid
+from pathlib import Path
+
+import tensorflow as tf
+
+from keras_stylecap.generation.writer import Writer
+from keras_stylecap.serving.protocol import check_exportable
+from keras_stylecap.serving.signatures import Signatures
+from keras_stylecap.serving.warmup import write_warmup
+
+
+def write_saved_model(writer: Writer, folder: Path, n: int, xla: bool) -> Path:
+    check_exportable(writer.preset.config, writer.preset.vocabulary, n)
+    scratch = folder / f".unfinished-{uuid.uuid4().hex}"  # A server loads only numbered folders.
+    scratch.mkdir(parents=True)
+    try:
+        signatures = Signatures(writer, n, xla).traced()
+        # The loader needs TensorFlow's own variables, which Keras's hide from a `tf.Module`.
+        module = tf.Module()
+        used = {v.ref(): v for function in signatures.values() for v in function.variables}
+        module.weights = list(used.values())
+        options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
+        tf.saved_model.save(module, str(scratch), signatures, options)
+        write_warmup(scratch, writer)
+        return _publish(scratch, folder)
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _publish(scratch: Path, folder: Path) -> Path:
+    while True:
+        versions = (int(path.name) for path in folder.iterdir() if path.name.isdecimal())
+        version = folder / str(max(versions, default=0) + 1)
+        try:
+            return scratch.rename(version)
+        except OSError:
+            if not version.exists():  # Or else another export has just taken the number.
+                raise

@@ -1,0 +1,166 @@
+"""One fine-tuning, from checked captions to the taught preset."""
+
+import logging
+import math
+import sys
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from keras_stylecap.core.errors import DataError
+from keras_stylecap.data.batches import Batches, Example
+from keras_stylecap.data.record import Record
+from keras_stylecap.data.shard import WEIGHT
+from keras_stylecap.generation.search_settings import MAX_WORDS
+from keras_stylecap.presets.preset import Preset
+from keras_stylecap.text.lexicon import StyleWords
+from keras_stylecap.text.markers import find_markers
+from keras_stylecap.text.styles import NEUTRAL
+from keras_stylecap.text.tokens import tokenize
+from keras_stylecap.training.divergence import StopOnDivergence
+from keras_stylecap.training.finetuning.growth import grown
+from keras_stylecap.training.finetuning.student import Student
+from keras_stylecap.training.validation import Validator
+
+logger = logging.getLogger(__name__)
+
+HELD_OUT_SHARE, MOST_HELD_OUT = 0.1, 500
+MOST_REHEARSED = 500  # Photos that the old model captions.
+BATCH_SIZE, LEARNING_RATE = 24, 5e-4
+FEWEST_STEPS, PATIENCE = 10, 3
+GUIDANCE, MARKER_RATIO = 0.3, 10
+
+
+class Lesson:
+    """Splits the photos, and teaches `records` to a grown copy of `base`."""
+
+    def __init__(self, base: Preset, records: Sequence[Record], seed: int) -> None:
+        self.seed, self.old = seed, Validator.of(base, (record.photo for record in records))
+        entries = self.old.entries
+        records = [record for record in records if record.photo in entries]
+        held_out = held_out_entries([(entries[r.photo], r.style) for r in records], seed)
+        self.train = [record for record in records if entries[record.photo] not in held_out]
+        self.held_out = [record for record in records if entries[record.photo] in held_out]
+        self.styles = list(dict.fromkeys(record.style for record in records))
+        if cut := sum(len(tokenize(record.text)) > MAX_WORDS for record in records):
+            logger.warning("Captions that are cut at %d words: %d.", MAX_WORDS, cut)
+        words = sorted({word for record in records for word in tokenize(record.text)})
+        keras.utils.set_random_seed(seed)
+        self.preset = grown(base, words, self.styles)
+        self.new_words = len(self.preset.vocabulary) - len(base.vocabulary)
+
+    def teach(self, epochs: int) -> Preset:
+        """The model of the epoch whose loss on the held-out photos was lowest."""
+        kept = [style for style in self.old.preset.config.styles if style not in self.styles]
+        own_words = self._old_captions(kept)
+        taught, checked = self._batches(self.train), self._batches(self.held_out)
+        steps = max(taught.steps_per_epoch, FEWEST_STEPS)
+        data = {"taught": _stream(taught, epochs * steps)}
+        if kept:
+            # The user's words too, or an old style would go on as the new one does after them.
+            borrowed = [r._replace(style=kept[i % len(kept)]) for i, r in enumerate(self.train)]
+            rehearsed = self._batches([*own_words, *borrowed[: len(own_words) // 2]])
+            data["rehearsed"] = _stream(rehearsed, epochs * steps)
+        student = Student(self.preset.model, grown(self.preset, (), ()).model)
+        student.compile(keras.optimizers.Adam(LEARNING_RATE, global_clipnorm=10), jit_compile=False)
+        student.fit(
+            tf.data.Dataset.zip(data),
+            validation_data=tf.data.Dataset.zip(
+                {"taught": _stream(checked, checked.steps_per_epoch)}
+            ),
+            epochs=epochs,
+            steps_per_epoch=steps,
+            shuffle=False,
+            verbose=0,
+            callbacks=[
+                StopOnDivergence(),
+                keras.callbacks.LambdaCallback(on_epoch_end=_print_epoch),
+                keras.callbacks.EarlyStopping(patience=PATIENCE, restore_best_weights=True),
+            ],
+        )
+        return self._with_voices([r for r in own_words if r.style == NEUTRAL])
+
+    def _old_captions(self, styles: Sequence[str]) -> list[Record]:
+        """Each photo in the default style, and in one of the others."""
+        photos = list(dict.fromkeys(record.photo for record in self.train))
+        photos = photos[:: math.ceil(len(photos) / MOST_REHEARSED)]
+        others = [style for style in styles if style != self.old.preset.config.default_style]
+        records = []
+        for style in styles:
+            own = photos
+            if style in others and len(photos) >= len(others):
+                own = photos[others.index(style) :: len(others)]
+            texts = self.old.captions(own, style, diversity=0, method="greedy", guidance=0)
+            records += [Record(x.name, x, text, style) for x, text in zip(own, texts, strict=True)]
+        return records
+
+    def _batches(self, records: Iterable[Record]) -> Batches:
+        config, vocabulary = self.preset.config, self.preset.vocabulary
+        examples = [
+            Example(
+                self.old.entries[record.photo],
+                config.style_index(record.style),
+                vocabulary.encode(tokenize(record.text))[: MAX_WORDS + 2],
+            )
+            for record in records
+        ]
+        return Batches(examples, self.old.photo_inputs, BATCH_SIZE, {}, self.seed)
+
+    def _with_voices(self, old_neutral: Sequence[Record]) -> Preset:
+        """A taught style takes its words and search settings from its captions alone."""
+        config = self.preset.config
+        neutral = [tokenize(r.text) for r in (*old_neutral, *self.train) if r.style == NEUTRAL]
+        styles, searches = dict(config.styles), dict(config.style_search)
+        for style in self.styles:
+            own = [tokenize(record.text) for record in self.train if record.style == style]
+            longest = min(int(np.percentile([len(words) for words in own], 95)), MAX_WORDS)
+            searches[style] = {"max_words": max(longest, config.search.max_words)}
+            styles[style] = StyleWords()
+            if style != NEUTRAL and neutral:
+                searches[style]["guidance"] = GUIDANCE
+                styles[style] = StyleWords(markers=_common_markers(own, neutral))
+        # Rehearsal on a few photos does not keep a new voice's words out of the old styles.
+        known = {*self.old.preset.vocabulary.words, *(word for words in neutral for word in words)}
+        foreign = tuple(word for word in self.preset.vocabulary.words if word not in known)
+        for style in styles.keys() - self.styles:
+            styles[style] = styles[style].without(foreign)
+        return replace(self.preset, config=config.changed(styles=styles, style_search=searches))
+
+
+def held_out_entries(captions: Sequence[tuple[Path, str]], seed: int) -> Collection[Path]:
+    """From (cache entry, style), so that copies of a photo stay together. No style loses all."""
+    entries_of: dict[str, set[Path]] = {}
+    for entry, style in captions:
+        entries_of.setdefault(style, set()).add(entry)
+    entries = sorted({entry for entry, _ in captions})
+    wanted, held_out = min(math.ceil(HELD_OUT_SHARE * len(entries)), MOST_HELD_OUT), set[Path]()
+    for index in np.random.default_rng(seed).permutation(len(entries)):
+        entry = entries[index]
+        if len(held_out) < wanted and {entry} not in entries_of.values():
+            held_out.add(entry)
+            for own in entries_of.values():
+                own.discard(entry)
+    if not held_out:
+        raise DataError("Too few photos: a style needs two different ones that can be read.")
+    return held_out
+
+
+def _common_markers(own: Sequence[list[str]], neutral: Sequence[list[str]]) -> tuple[str, ...]:
+    """Every caption must use one, which suits a style only if most of its captions do."""
+    markers = find_markers(own, neutral, MARKER_RATIO)
+    marked = sum(not set(words).isdisjoint(markers) for words in own)
+    return markers if 2 * marked >= len(own) else ()
+
+
+def _stream(batches: Batches, steps: int) -> tf.data.Dataset:
+    dataset = batches.dataset(range(math.ceil(steps / batches.steps_per_epoch))).take(steps)
+    # Keras weighs a batch's loss by the length of its first tensor, and this one has none.
+    return dataset.map(lambda batch: {name: x for name, x in batch.items() if name != WEIGHT})
+
+
+def _print_epoch(epoch: int, logs: dict[str, float]) -> None:
+    print(f"Epoch {epoch + 1}: held-out loss {logs['val_loss']:.2f}", file=sys.stderr)

@@ -1,0 +1,1 @@
+"""Reading and resizing photos, the frozen encoders, and finding regions."""

@@ -1,0 +1,84 @@
+"""The accuracy and the style of a model's first caption."""
+
+from collections.abc import Sequence
+
+from keras_stylecap.evaluation.metrics import style as style_metrics
+from keras_stylecap.evaluation.metrics.accuracy import accuracy
+from keras_stylecap.text.styles import NEUTRAL
+from reports.markdown import table
+from reports.trial import Trial
+
+POLARITIES = ("positive", "negative")
+
+
+def accuracy_table(trials: dict[str, Trial]) -> str:
+    keys = ("bleu_1", "bleu_4", "rouge_l", "cider")
+    rows = [
+        [name, f"{len(trial.references):,}", *map(trial.scores(NEUTRAL).get, keys)]
+        for name, trial in trials.items()
+    ]
+    return table(["Neutral captions", "Photos", "BLEU-1", "BLEU-4", "ROUGE-L", "CIDEr"], rows)
+
+
+def sentiment_table(trial: Trial, unenforced: Trial) -> str:
+    neutral = trial.scores(NEUTRAL)["cider"]
+    columns = []
+    for style, opposite in (POLARITIES, POLARITIES[::-1]):
+        captions = trial.captions(style)
+        own, other = trial.styles[style].markers, trial.styles[opposite].markers
+        plain = [style_metrics.without_adjectives(caption, own) for caption in captions]
+        cider = accuracy(plain, trial.references)["cider"]
+        commonest = style_metrics.adjective_counts(captions, own).most_common(5)
+        columns.append(
+            {
+                "Own adjective and none of the other, %": style_metrics.styled_share(
+                    captions, own, other
+                ),
+                "The same with `enforce_style: false`, %": style_metrics.styled_share(
+                    unenforced.captions(style), own, other
+                ),
+                "VADER agrees, %": style_metrics.vader_agreement(captions, style == "positive"),
+                "CIDEr with the adjectives taken out": cider,
+                "The same, % of neutral": 100 * cider / neutral,
+                "Adjective entropy, bits": f"{style_metrics.adjective_entropy(captions, own):.2f}",
+                "Commonest adjectives": ", ".join(f"{word} {n}" for word, n in commonest),
+            }
+        )
+    rows = [[name, *(column[name] for column in columns)] for name in columns[0]]
+    return table(["Flickr8k test", "Positive", "Negative"], rows)
+
+
+def people_table(trial: Trial) -> str:
+    said = {s: style_metrics.said_of_people(trial.captions(s)).most_common() for s in trial.styles}
+    rows = [[s, ", ".join(f"{w} {n}" for w, n in words) or "none"] for s, words in said.items()]
+    return table(["Style", "Negative words said of a person"], rows)
+
+
+def grounding_table(ours: Trial, baseline: Trial) -> str:
+    rows = []
+    for styles in (POLARITIES[:1], POLARITIES[1:], POLARITIES):
+        matches = [_grounding(trial, styles) for trial in (ours, baseline)]
+        rates = [100 * sum(m) / len(m) for m in matches]
+        cells = [f"{r:.1f}% ({sum(m)} of {len(m):,})" for r, m in zip(rates, matches, strict=True)]
+        rows.append([" and ".join(styles), *cells, rates[0] / rates[1] if rates[1] else "-"])
+    return table(["Style", "Photo rule (shipped)", "Random rule", "Ratio"], rows)
+
+
+def written_styles_table(trials: dict[str, Trial]) -> str:
+    keys = ("bleu_1", "bleu_4", "rouge_l", "cider")
+    rows = [
+        [style, asked, *map(trial.scores(asked).get, keys)]
+        for style, trial in trials.items()
+        for asked in (style, NEUTRAL)
+    ]
+    return table(["References", "Captions", "BLEU-1", "BLEU-4", "ROUGE-L", "CIDEr"], rows)
+
+
+def _grounding(trial: Trial, styles: Sequence[str]) -> list[bool]:
+    return [
+        match
+        for style in styles
+        for match in style_metrics.grounded_adjectives(
+            trial.captions(style), trial.references, trial.styles[style].markers
+        )
+    ]
