@@ -1,4 +1,4 @@
-"""Builds and drives `serving_loader.cc`, for the tests and the benchmark. It needs Linux and g++."""
+"""Builds and drives the C++ loader, for the tests and the benchmark. It needs Linux and g++."""
 
 import re
 import subprocess
