@@ -1,5 +1,6 @@
 """Presets in, captions out."""
 
+import difflib
 import logging
 import os
 import secrets
@@ -9,22 +10,20 @@ from typing import Any
 
 import numpy as np
 
-from keras_stylecap.api.explanation import Explanation
+from keras_stylecap.api.explanation import Explanation, explain
 from keras_stylecap.core.errors import PhotoError, UsageError
 from keras_stylecap.core.results import Caption
-from keras_stylecap.generation.constraints import Avoid, Include
-from keras_stylecap.generation.grounded_writer import GroundedWriter
+from keras_stylecap.generation.constraints import Constraints
 from keras_stylecap.generation.search_settings import Grounding, Method, SearchSettings
-from keras_stylecap.generation.seeded_draws import SeededDraws
-from keras_stylecap.generation.viewer import View, Viewer
-from keras_stylecap.generation.writer import Writer
+from keras_stylecap.generation.selected_options import SelectedOptions
 from keras_stylecap.models.caption_model import CaptionModel
 from keras_stylecap.presets.config import find_preset
 from keras_stylecap.presets.preset import Preset
 from keras_stylecap.presets.request import Request
 from keras_stylecap.text.ban_list import BanList
-from keras_stylecap.text.tokens import tokenize
-from keras_stylecap.vision.photos import Photo
+from keras_stylecap.text.phrases import Avoid, Include
+from keras_stylecap.vision.feature_extractor import PhotoFeatures
+from keras_stylecap.vision.photos import Photo, load_photo
 from keras_stylecap.vision.regions import Regions
 
 logger = logging.getLogger(__name__)
@@ -39,9 +38,8 @@ class Captioner:
     """
 
     def __init__(self, preset: Preset, ban_list: BanList) -> None:
-        self._preset = preset
-        self._viewer = Viewer(preset)
-        self._writer = Writer(preset, ban_list)
+        self._preset, self._ban_list = preset, ban_list
+        self._pipeline = preset.pipeline(ban_list)
 
     @classmethod
     def from_preset(
@@ -145,11 +143,11 @@ class Captioner:
             grounding=grounding,
         )
         if not isinstance(photos, list | tuple):
-            return self._caption(photos, "the photo", request)[0]
+            return self._caption(photos, "the photo", request)
         results: list[list[Caption] | PhotoError] = []
         for index, photo in enumerate(photos):
             try:
-                results.append(self._caption(photo, f"photos[{index}]", request)[0])
+                results.append(self._caption(photo, f"photos[{index}]", request))
             except PhotoError as error:
                 results.append(error)
         if failures := [str(result) for result in results if isinstance(result, PhotoError)]:
@@ -170,27 +168,12 @@ class Captioner:
         request = self._request(style, 1, seed, **options)
         if len(request.styles) > 1 or isinstance(photo, Regions):
             raise UsageError("explain takes one photo and one style.")
-        [voice], (captions, view) = (
-            request.styles.values(),
-            self._caption(photo, "the photo", request),
-        )
-        text = captions[0].text if captions else ""
-        words, regions = tokenize(text), self._viewer.places(view)
-        inputs = view.inputs | {
-            "style": np.array([voice.style], "int32"),
-            "tokens": np.array([self._preset.vocabulary.encode(words)], "int32"),
-            "informed": np.array([False]),
-        }
-        if (neutral := self._preset.config.neutral) is not None:
-            plain, own = np.eye(len(self.styles), dtype="float32")[[neutral, voice.style]]
-            inputs["style_weights"] = (plain + voice.search.strength * (own - plain))[None]
-        attention = np.asarray(self.model(inputs)["attention"])[0, : len(words), : len(regions)]
-        finder = self._preset.finder
-        objects = [r for r in regions if finder and r.score > finder.config.model.score_threshold]
-        assert view.photo
-        return Explanation(
-            view.photo, text, tuple(words), tuple(regions), attention, tuple(objects)
-        )
+        self._preset.config.check_reads_photos()
+        image = load_photo(photo)
+        features = self._features(image, "the photo")
+        captions = self._caption(photo, "the photo", request, features)
+        [style_options] = request.styles.values()
+        return explain(self._preset, image, features, style_options, "".join(map(str, captions)))
 
     def export(self, folder: str | os.PathLike[str], *, n: int = 5, xla: bool = False) -> Path:
         """Writes the next version of a SavedModel for TF Serving, and returns its directory.
@@ -202,34 +185,60 @@ class Captioner:
         """
         from keras_stylecap.serving.saved_model import write_saved_model
 
-        return write_saved_model(self._writer, Path(folder).expanduser(), n, xla)
+        return write_saved_model(self._preset, self._ban_list, Path(folder).expanduser(), n, xla)
 
     def _request(self, *arguments: Any, **options: Any) -> Request:
-        request = Request.of(self._preset.config, self._preset.vocabulary, *arguments, **options)
-        if request.constraints:
-            for voice in request.styles.values():
-                self._writer.table(request.constraints, voice.style, voice.search)
+        request = Request.of(self._preset.config, *arguments, **options)
+        if constraints := _constraints(request):
+            for style in request.styles.values():
+                if error := self._pipeline.error(constraints, SelectedOptions([style])).numpy():
+                    raise UsageError(error.decode() + self._near_words(request))
         return request
 
-    def _caption(self, photo: Any, name: str, request: Request) -> tuple[list[Caption], View]:
-        """Each photo and style runs alone, so that not even rounding depends on the others."""
-        view, captions = self._viewer.view(photo, name), []
-        seed = secrets.randbits(63) if request.seed is None else request.seed
-        for style, voice in request.styles.items():
-            rng = SeededDraws.of(str(seed), voice.style, view.checksum)
-            asked = (voice.style, voice.search, request.n, rng, request.constraints)
-            if view.regions is None:
-                [found] = self._writer.write(view.inputs, *asked)
-            else:
-                found = GroundedWriter(self._writer).write(view.regions, *asked)
-            where = os.fspath(photo) if isinstance(photo, str | os.PathLike) else name
-            if request.constraints and not found:
+    def _near_words(self, request: Request) -> str:
+        known = self._preset.vocabulary.words
+        typed = " ".join([*request.include, *request.avoid]).replace("|", " ").split()
+        unknown = sorted(set(typed) - set(known))[:5]
+        near = [x for word in unknown for x in difflib.get_close_matches(word, known, n=4)]
+        return f" Near words: {', '.join(near)}." if near else ""
+
+    def _features(self, given: Photo | Regions, name: str) -> PhotoFeatures:
+        config, extractor = self._preset.config, self._pipeline.extractor
+        if not isinstance(given, Regions):
+            config.check_reads_photos()
+            return extractor(extractor.resize(np.asarray(load_photo(given, name))))
+        depth = self.model.feature_dim
+        if not config.is_imported or given.features.shape[1] != depth:
+            wanted = f"features of width {depth}" if config.is_imported else "photos"
+            raise UsageError(f"This model takes {wanted}, not these imported features.")
+        return extractor.from_stored(given)
+
+    def _caption(
+        self, photo: Any, name: str, request: Request, features: PhotoFeatures | None = None
+    ) -> list[Caption]:
+        features, constraints = features or self._features(photo, name), _constraints(request)
+        seed = str(secrets.randbits(63) if request.seed is None else request.seed)
+        where = os.fspath(photo) if isinstance(photo, str | os.PathLike) else name
+        captions = []
+        for style, options in request.styles.items():
+            found = self._pipeline(
+                features, SelectedOptions([options]), request.n, seed, constraints
+            )
+            texts = self._pipeline.texts(found)
+            if constraints and not texts:
                 raise PhotoError(
                     f"Found no {style} caption of {where} that keeps the constraints. Raise "
                     "max_words, or ask for less. A caption never repeats a word at once."
                 )
-            if len(found) < request.n:
+            if len(texts) < request.n:
                 message = "Found only %d of %d different %s captions of %r."
-                logger.warning(message, len(found), request.n, style, where)
-            captions += [Caption(text, style, score) for text, score in found.items()]
-        return captions, view
+                logger.warning(message, len(texts), request.n, style, where)
+            rows = zip(texts, found.scores.numpy().tolist(), strict=True)
+            captions += [Caption(text, style, score) for text, score in rows]
+        return captions
+
+
+def _constraints(request: Request) -> Constraints | None:
+    if not (request.include or request.avoid):
+        return None
+    return Constraints.of(request.include, request.avoid, request.at_least)

@@ -2,6 +2,8 @@
 
 import os
 
+import numpy as np
+
 from keras_stylecap.core.results import Region
 from keras_stylecap.models.detector.attribute_detector import AttributeDetector
 from keras_stylecap.presets.config import find_detector
@@ -52,4 +54,5 @@ class Detector:
             PhotoError: The photo is unreadable.
         """
         image = load_photo(photo)
-        return self._finder.find(self._finder.resize(image)).described(*image.size)
+        detections = self._finder.detect(self._finder.resize(np.asarray(image)))
+        return self._finder.as_regions(detections).described(*image.size)

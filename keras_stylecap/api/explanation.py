@@ -3,13 +3,20 @@
 import math
 import textwrap
 from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from keras_stylecap.core.results import Region
+from keras_stylecap.generation.decoder import as_tensors
+from keras_stylecap.generation.search import style_weights
+from keras_stylecap.generation.search_settings import StyleOptions
+from keras_stylecap.presets.preset import Preset
 from keras_stylecap.text.english import FUNCTION_WORDS
+from keras_stylecap.text.tokens import tokenize
 from keras_stylecap.vision.drawing import lit, scaled, with_boxes
+from keras_stylecap.vision.feature_extractor import PhotoFeatures
 
 _TILE, _COLUMNS, _GAP, _LINE = 200, 5, 8, 22
 _OVERVIEW = 3 * _TILE + 2 * _GAP
@@ -78,3 +85,40 @@ class Explanation:
         across, down = np.divide(picture.size, self.photo.size)
         x0, y0, x1, y1 = region.box
         return replace(region, box=(x0 * across, y0 * down, x1 * across, y1 * down))
+
+
+def explain(
+    preset: Preset, photo: Image.Image, features: PhotoFeatures, options: StyleOptions, text: str
+) -> Explanation:
+    """Runs the model over `text` again, for its attention."""
+    words, regions = tokenize(text), _regions(preset, photo, features)
+    inputs = features.inputs | {
+        "style": np.int32(options.style),
+        "tokens": np.array(preset.vocabulary.encode(words), "int32"),
+        "informed": np.False_,
+    }
+    inputs = {name: np.asarray(values)[None] for name, values in inputs.items()}
+    if (neutral := preset.config.neutral) is not None:
+        strength = np.array([options.search.strength], "float32")
+        inputs["style_weights"] = style_weights(preset.model, inputs["style"], neutral, strength)
+    attention = np.asarray(preset.model(as_tensors(inputs))["attention"])[
+        0, : len(words), : len(regions)
+    ]
+    finder = preset.finder
+    objects = [r for r in regions if finder and r.score > finder.config.model.score_threshold]
+    return Explanation(photo, text, tuple(words), tuple(regions), attention, tuple(objects))
+
+
+def _regions(preset: Preset, photo: Image.Image, features: PhotoFeatures) -> list[Region]:
+    """Where in the photo each real row of the model's `regions` lies."""
+    count, encoder = len(features.inputs["regions"]), preset.config.encoder
+    if preset.finder and features.detections:
+        return preset.finder.as_regions(features.detections).described(*photo.size)[:count]
+    seen = (min(photo.size),) * 2 if encoder and encoder.resize == "center_crop" else photo.size
+    side = math.isqrt(count)
+    xs, ys = (
+        np.linspace((whole - part) / 2, (whole + part) / 2, side + 1).tolist()
+        for whole, part in zip(photo.size, seen, strict=True)
+    )
+    cells = product(range(side), repeat=2)
+    return [Region((xs[x], ys[y], xs[x + 1], ys[y + 1]), "", 1.0, {}) for y, x in cells]

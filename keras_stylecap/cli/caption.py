@@ -14,7 +14,7 @@ from keras_stylecap.cli.sidecar_writer import with_sidecar, without_sidecars
 from keras_stylecap.core.errors import UsageError
 from keras_stylecap.data.folders import Sidecars
 from keras_stylecap.generation.search_settings import MAX_CAPTIONS, Grounding, Method
-from keras_stylecap.presets.config import PresetConfig, find_preset, read_vocabulary
+from keras_stylecap.presets.config import PresetConfig, find_preset
 from keras_stylecap.presets.request import Request
 from keras_stylecap.serving.client import Client
 
@@ -141,7 +141,7 @@ def _local(model: str, ban_list: Path | None, options: dict[str, Any]) -> Callab
     config = PresetConfig.load(folder)
     # Wrong usage fails here, before the slow import.
     config.check_reads_photos()
-    Request.of(config, read_vocabulary(folder), **options)
+    Request.of(config, **options)
     import_tensorflow_quietly()
     from keras_stylecap.api.captioner import Captioner
 

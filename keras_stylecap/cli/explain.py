@@ -8,7 +8,7 @@ import typer
 from keras_stylecap.cli.console import import_tensorflow_quietly, reporting_errors
 from keras_stylecap.core.errors import UsageError
 from keras_stylecap.core.files import replacing
-from keras_stylecap.presets.config import PresetConfig, find_preset, read_vocabulary
+from keras_stylecap.presets.config import PresetConfig, find_preset
 from keras_stylecap.presets.request import Request
 
 
@@ -30,7 +30,7 @@ def explain(
     config = PresetConfig.load(folder)
     # Wrong usage fails here, before the slow import.
     config.check_reads_photos()
-    Request.of(config, read_vocabulary(folder), n=1, **options)
+    Request.of(config, n=1, **options)
     import_tensorflow_quietly()
     from keras_stylecap.api.captioner import Captioner
 

@@ -10,7 +10,7 @@ import typer
 
 from keras_stylecap.cli.console import import_tensorflow_quietly, reporting_errors
 from keras_stylecap.cli.printers import printable
-from keras_stylecap.presets.config import PresetConfig, find_preset, read_vocabulary
+from keras_stylecap.presets.config import PresetConfig, find_preset
 from keras_stylecap.serving.protocol import SERVER_IMAGE, XLA_FLAG, check_exportable
 
 
@@ -40,7 +40,7 @@ def export(
     """Write the next version of a SavedModel for TF Serving, and print its directory."""
     folder = find_preset(model)
     # Wrong usage fails here, before the slow import.
-    check_exportable(PresetConfig.load(folder), read_vocabulary(folder), n)
+    check_exportable(PresetConfig.load(folder), n)
     import_tensorflow_quietly()
     from keras_stylecap.api.captioner import Captioner
 

@@ -1,10 +1,9 @@
-"""Encoded photos on disk: `<root>/v1/<encoder fingerprint>/<xx>/<SHA-256 of the photo>.npz`.
+"""Encoded photos on disk: `<root>/v2/<network fingerprint>/<xx>/<SHA-256 of the pixels>.npz`.
 
-An entry is named by the encoder and by the photo's bytes, so it cannot go stale. It appears by
-one rename, so a killed run resumes, and machines can fill one folder or merge theirs by copying.
+An entry appears by one rename, so a killed run resumes, and machines can fill one folder or merge
+theirs by copying.
 """
 
-import hashlib
 import logging
 import zipfile
 from collections.abc import Iterable
@@ -16,11 +15,11 @@ from rich.progress import track
 
 from keras_stylecap.core.errors import DataError, PhotoError, UsageError
 from keras_stylecap.core.files import replacing
+from keras_stylecap.data.pixel_keys import PixelKeys, digest
 from keras_stylecap.vision.features import Features
 from keras_stylecap.vision.image_encoder import ImageEncoder
-from keras_stylecap.vision.photos import load_photo
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 DEFAULT_ROOT = Path("~/.cache/keras_stylecap/features")
 
 logger = logging.getLogger(__name__)
@@ -32,7 +31,15 @@ class FeatureCache:
     def __init__(self, root: Path, encoder: ImageEncoder, batch_size: int = 8) -> None:
         self.encoder = encoder
         self.batch_size = batch_size
-        self.folder = root / f"v{FORMAT_VERSION}" / encoder.spec.fingerprint
+        spec = encoder.spec
+        self.folder = root / f"v{FORMAT_VERSION}" / spec.fingerprint(encoder.precision)
+        version_1 = root / "v1" / spec.fingerprint(spec.resize)
+        self._keys = PixelKeys(
+            self.folder,
+            encoder.resize,
+            spec.resize,
+            version_1 if encoder.precision == "float32" else None,
+        )
 
     def fill(self, photos: Iterable[Path], shard: int = 0, shards: int = 1) -> dict[Path, Path]:
         """Encodes what is missing, and returns the entry of each readable photo of this shard.
@@ -47,13 +54,11 @@ class FeatureCache:
         for photo in track(list(dict.fromkeys(photos)), "Features", console=console):
             try:
                 content = photo.read_bytes()
-                digest = hashlib.sha256(content).hexdigest()
-                if int(digest, 16) % shards != shard:
+                if int(digest(content), 16) % shards != shard:
                     continue
-                entry = self.folder / digest[:2] / f"{digest}.npz"
-                if not zipfile.is_zipfile(entry):  # Missing, or cut short by a broken copy.
-                    pending[entry] = self.encoder.resize(load_photo(content, str(photo)))
-                entries[photo] = entry
+                entries[photo], pixels = self._keys.locate(content, str(photo))
+                if pixels is not None:
+                    pending[entries[photo]] = pixels
             except (OSError, PhotoError) as error:
                 logger.warning("Photo left out. %s", error)
             if len(pending) == self.batch_size:

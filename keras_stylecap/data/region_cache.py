@@ -1,7 +1,7 @@
-"""Regions on disk: `<root>/regions/v1/<whose they are>/<xx>/<SHA-256>.npz`.
+"""Regions on disk: `<root>/regions/v<version>/<whose they are>/<xx>/<SHA-256>.npz`.
 
-A detector's are named by its weights and by the photo's bytes, and imported ones by their file's
-bytes and the image id. So, as in the feature cache, no entry can go stale.
+A detector's are named by its weights and by the pixels that it sees, and imported ones by their
+file's bytes and the image id. So, as in the feature cache, no entry can go stale.
 """
 
 import hashlib
@@ -14,26 +14,30 @@ import numpy as np
 from rich.console import Console
 from rich.progress import track
 
-from keras_stylecap.core.errors import DataError
+from keras_stylecap.core.errors import DataError, PhotoError
 from keras_stylecap.core.files import replacing
 from keras_stylecap.data.batches import PhotoInputs
 from keras_stylecap.data.bottom_up import read_bottom_up
 from keras_stylecap.data.detector_inputs import detector_inputs
+from keras_stylecap.data.pixel_keys import PixelKeys, digest, entry_path, is_whole
 from keras_stylecap.data.record import Record
+from keras_stylecap.vision.features import region_inputs
+from keras_stylecap.vision.image_encoder import ImageEncoder
 from keras_stylecap.vision.region_finder import RegionFinder
 from keras_stylecap.vision.regions import Regions
-
-FORMAT_VERSION = 1
 
 
 def detected_entries(finder: RegionFinder, photos: Iterable[Path], root: Path) -> dict[Path, Path]:
     """Detects what is missing, and returns the entry of each readable photo."""
-    photos, config, owner = list(dict.fromkeys(photos)), finder.config, finder.fingerprint
-    entries = {}
+    config, owner, folder = finder.config, finder.fingerprint, root.expanduser() / "regions"
+    precision = ImageEncoder.precision
+    version_1 = folder / "v1" / owner if precision == "float32" else None
+    keys = PixelKeys(folder / "v2" / f"{owner}-{precision}", finder.resize, "", version_1)
+    photos, entries = list(dict.fromkeys(photos)), {}
     for photo in photos:
-        with suppress(OSError):  # `detector_inputs` warns of it.
-            entries[photo] = _entry(root, owner, photo.read_bytes())
-    missing = [p for p in photos if p not in entries or not zipfile.is_zipfile(entries[p])]
+        with suppress(OSError, PhotoError):  # `detector_inputs` warns of it.
+            entries[photo], _ = keys.locate(photo.read_bytes(), str(photo))
+    missing = [p for p in photos if p not in entries or not is_whole(entries[p])]
     inputs = detector_inputs(missing, config.encoder, config.model.resnet, root)
     readable = [photo for photo in missing if photo in inputs.readable]
     starts = range(0, len(readable), inputs.batch_size)
@@ -52,9 +56,10 @@ def imported_entries(
     for file in files:
         with file.open("rb") as stream:
             owner = hashlib.file_digest(stream, "sha256").hexdigest()[:16]
+        folder = root.expanduser() / "regions/v1" / owner
         for image_id, regions in read_bottom_up(file):
-            by_id[image_id] = entry = _entry(root, owner, image_id.encode())
-            if not zipfile.is_zipfile(entry):
+            by_id[image_id] = entry = entry_path(folder, digest(image_id.encode()))
+            if not is_whole(entry):
                 _write(entry, regions)
     return {
         record.photo: by_id[key]
@@ -80,12 +85,7 @@ class RegionInputs(PhotoInputs):
         super().__init__(any_entry, None, memory_gb)
 
     def _read(self, entry: Path) -> dict[str, np.ndarray]:
-        return read_regions(entry).model_inputs(self.count)
-
-
-def _entry(root: Path, owner: str, identity: bytes) -> Path:
-    digest = hashlib.sha256(identity).hexdigest()
-    return root.expanduser() / f"regions/v{FORMAT_VERSION}" / owner / digest[:2] / f"{digest}.npz"
+        return region_inputs(read_regions(entry), self.count)
 
 
 def _write(entry: Path, regions: Regions) -> None:

@@ -1,117 +1,81 @@
-"""Runs a search over a model's step, compiled with XLA."""
+"""Plans a search and compiles it with XLA, on TensorFlow or on JAX."""
 
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import Any, Protocol
+from typing import Any
 
 import keras
-import numpy as np
 from keras import ops, tree
 
 from keras_stylecap.core.tensor import Tensor
-from keras_stylecap.generation.constraint_table import START_STATE, ConstraintTable
-from keras_stylecap.generation.guidance import Stepper
-from keras_stylecap.generation.prefixes import Decoded
-from keras_stylecap.generation.search import Plan, search
-from keras_stylecap.generation.search_settings import SearchSettings
-from keras_stylecap.generation.word_rules import WordRules
+from keras_stylecap.generation.guidance import StepModel
+from keras_stylecap.generation.prefixes import Decoded, Processors
+from keras_stylecap.generation.search import SearchParameters, SearchPlan, search
+from keras_stylecap.generation.search_settings import SearchSettings, StyleOptions
 
-NUMBERS = ("length_penalty", "temperature", "top_p", "guidance", "repetition_penalty", "strength")
 # Beams that have yet to include a word need room beside those that have.
 _WIDENING, _LEAST_WIDE = 3, 8
 
 
-class Draws(Protocol):
-    """NumPy's generator is one."""
-
-    def standard_normal(self, size: Any, dtype: Any) -> Tensor: ...
-
-    def random(self, size: Any, dtype: Any) -> Tensor: ...
-
-
 class Decoder:
-    """Compiles once for each `Plan`, with and without constraints.
-
-    Styles, seeds, the constraints' words and the other settings are tensors, and compile nothing.
+    """Compiles once for each `SearchPlan` and list of processor types, when it is first used.
 
     Args:
         neutral: The index of the neutral style, without which there is no guidance or strength.
     """
 
     def __init__(
-        self, model: Stepper, rules: WordRules, jit_compile: bool = True, neutral: int | None = None
+        self, model: StepModel, neutral: int | None = None, jit_compile: bool = True
     ) -> None:
-        self.rules = _tensors(rules)
         self.neutral = neutral
         self.latent_dim: int = getattr(model, "latent_dim", 0)
-        self._search = _compiled(model) if jit_compile else partial(search, model)
+        self.compiled = _compiled(model, jit_compile)
 
     def __call__(
         self,
-        inputs: Mapping[str, np.ndarray],
-        settings: SearchSettings,
-        n: int = 1,
-        rng: Draws | None = None,
-        constraints: ConstraintTable | None = None,
+        inputs: Mapping[str, Tensor],
+        processors: Processors,
+        parameters: SearchParameters,
+        plan: SearchPlan,
     ) -> Decoded:
-        """Candidates for each photo of `inputs`.
-
-        There is one for each draw of the latents. With no latent, or no diversity, there are at
-        least `n`, or the one greedy caption.
-        """
-        by_distance = constraints is not None and bool(constraints.distance[START_STATE])
-        plan = self.plan(inputs["style"], settings, n, by_distance)
-        numbers = {name: np.asarray(getattr(settings, name), "float32") for name in NUMBERS}
-        diversity = np.float32(settings.diversity)
-        numbers |= self.noise(plan, len(inputs["style"]), diversity, rng or np.random.default_rng())
-        rules = self.rules._replace(constraints=_tensors(constraints))
-        found = self._search(_tensors(dict(inputs)), rules, _tensors(numbers), plan)
-        return Decoded(*map(ops.convert_to_numpy, found))
+        return self.compiled(*as_tensors((dict(inputs), tuple(processors), parameters)), plan)
 
     def is_random(self, settings: SearchSettings) -> bool:
         return settings.method == "sample" or bool(self.latent_dim and settings.diversity)
 
-    def noise(self, plan: Plan, photos: int, diversity: Tensor, rng: Draws) -> dict[str, Tensor]:
-        """The random part of a search's `numbers`."""
-        drawn, steps = {}, plan.max_words + 1
-        if plan.draws:
-            shape = (photos, plan.draws, steps, self.latent_dim)
-            drawn["noise"] = rng.standard_normal(shape, "float32") * diversity
-        if plan.method == "sample":
-            drawn["uniforms"] = rng.random((photos * plan.rows, steps), "float32")
-        return drawn
+    def plan(self, options: StyleOptions, n: int = 1, includes: bool = False) -> SearchPlan:
+        """The search for at least `n` captions, or one for each draw, or the one greedy caption.
 
-    def plan(self, styles: np.ndarray, settings: SearchSettings, n: int, by_distance: bool) -> Plan:
+        `includes` says whether there are words to include.
+        """
+        settings = options.search
         draws = settings.draws if self.latent_dim and settings.diversity else 0
         wanted = 1 if draws else n
         widths = {"greedy": 1, "beam": max(wanted, settings.beam_width), "sample": wanted}
-        width = widths[settings.method]
-        return Plan(
+        width, by_distance = widths[settings.method], includes and settings.method == "beam"
+        return SearchPlan(
             method=settings.method,
             draws=draws,
             width=max(_WIDENING * width, _LEAST_WIDE) if by_distance else width,
             max_words=settings.max_words,
             neutral=self.neutral,
-            guided=bool(
-                settings.guidance and self.neutral is not None and any(styles != self.neutral)
-            ),
+            guided=bool(settings.guidance and self.neutral not in (None, options.style)),
             by_distance=by_distance,
         )
 
 
-def _tensors(arrays: Any) -> Any:
+def as_tensors(arrays: Any) -> Any:
     return tree.map_structure(lambda x: x if x is None else ops.convert_to_tensor(x), arrays)
 
 
-def _compiled(model: Stepper) -> Callable[..., Decoded]:
+def _compiled(model: StepModel, jit_compile: bool) -> Callable[..., Decoded]:
     backend = keras.backend.backend()
     if backend == "tensorflow":
-        import tensorflow as tf
+        from keras_stylecap.graph_ops import traced
 
-        compiled: Callable[..., Decoded]
-        compiled = tf.function(partial(search, model), jit_compile=True, autograph=False)
+        compiled: Callable[..., Decoded] = traced(partial(search, model), jit_compile)
         return compiled
-    if backend != "jax":
+    if backend != "jax" or not jit_compile:
         return partial(search, model)
     import jax
 

@@ -1,35 +1,45 @@
 """Whether any caption can keep both the constraints and the word rules."""
 
-import numpy as np
+import tensorflow as tf
 
-from keras_stylecap.generation.constraint_table import NEVER, START_STATE, ConstraintTable
+from keras_stylecap.core.tensor import Tensor
+from keras_stylecap.generation.constraint_processor import START_STATE, ConstraintProcessor
+from keras_stylecap.generation.pruning import NEVER
 from keras_stylecap.generation.word_rules import FORBIDDEN, WordRules
-from keras_stylecap.text.vocabulary import END, SPECIAL_TOKENS
+from keras_stylecap.graph_ops import distinct, is_among, is_first, loop
+from keras_stylecap.text.vocabulary import END
 
 
-def fewest_words(
-    rules: WordRules, table: ConstraintTable, style: int, needs_marker: bool
-) -> int | None:
-    """The length of the shortest such caption, by breadth-first search over both machines."""
-    usable = np.flatnonzero(~table.avoided)[len(SPECIAL_TOKENS) :]
-    both = np.vstack([rules.next_state[:, usable], table.column[usable]])
-    words = usable[list({kind.tobytes(): i for i, kind in enumerate(both.T)}.values())]
-    rule_moves, table_moves = rules.next_state[:, words], table.next_state[:, table.column[words]]
-    can_end = (rules.next_state[:, END] != FORBIDDEN) | (
-        rules.lacks_only_marker & (not needs_marker)
+def fewest_words(rules: WordRules, table: ConstraintProcessor) -> Tensor:
+    """The length of the shortest such caption, or NEVER, by breadth-first search over both."""
+    is_usable = ~table.avoided & (tf.range(tf.size(table.avoided)) != END)
+    kinds, columns = rules.kind[is_usable], table.column[is_usable]
+    # Words that agree in both machines are one move.
+    is_move = is_first(kinds * tf.shape(table.next_state)[1] + columns)
+    rule_moves = tf.gather(rules.next_state, kinds[is_move], axis=1)
+    table_moves = tf.gather(table.next_state, columns[is_move], axis=1)
+    can_end = rules.next_state[:, END] != FORBIDDEN
+    can_end |= rules.lacks_only_marker & (rules.strength[0] < 1)
+    table_states = tf.size(table.distance)
+
+    def is_reached(pairs: Tensor) -> Tensor:
+        is_met = tf.gather(table.distance, pairs % table_states) == 0
+        return tf.reduce_any(is_met & tf.gather(can_end, pairs // table_states))
+
+    def expand(length: Tensor, frontier: Tensor, seen: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        in_rules = tf.gather(rule_moves, frontier // table_states)
+        in_table = tf.gather(table_moves, frontier % table_states)
+        is_alive = (in_rules != FORBIDDEN) & (tf.gather(table.distance, in_table) < NEVER)
+        pairs = distinct((in_rules * table_states + in_table)[is_alive])
+        pairs = pairs[~is_among(seen, pairs)]
+        return length + 1, pairs, tf.concat([seen, pairs], 0)
+
+    start = rules.style[:1] * table_states + START_STATE
+    length, frontier, _ = loop(
+        lambda _, frontier, __: (tf.size(frontier) > 0) & ~is_reached(frontier),
+        expand,
+        0,
+        start,
+        start,
     )
-
-    seen = np.zeros((len(rule_moves), len(table_moves)), bool)
-    rule_states, table_states = np.array([style]), np.array([START_STATE])
-    length = 0
-    while len(rule_states):
-        if np.any(can_end[rule_states] & (table.distance[table_states] == 0)):
-            return length
-        rule_states, table_states = rule_moves[rule_states], table_moves[table_states]
-        alive = (rule_states != FORBIDDEN) & (table.distance[table_states] < NEVER)
-        reached = np.zeros_like(seen)
-        reached[rule_states[alive], table_states[alive]] = True
-        rule_states, table_states = np.nonzero(reached & ~seen)
-        seen |= reached
-        length += 1
-    return None
+    return tf.where(tf.size(frontier) > 0, length, NEVER)

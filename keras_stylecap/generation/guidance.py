@@ -10,9 +10,10 @@ from typing import Any, Protocol
 from keras import ops, tree
 
 from keras_stylecap.core.tensor import Tensor
+from keras_stylecap.generation.logits_processor import by_row
 
 
-class Stepper(Protocol):
+class StepModel(Protocol):
     """What a search needs of a model."""
 
     def begin(self, inputs: Mapping[str, Tensor], samples: int) -> tuple[Any, Any]: ...
@@ -20,16 +21,16 @@ class Stepper(Protocol):
     def step(self, condition: Any, tokens: Tensor, state: Any) -> tuple[Tensor, Any]: ...
 
 
-class Guided:
-    """A `Stepper` whose logits are `styled + push * (styled - neutral)`.
+class GuidedModel:
+    """A `StepModel` whose logits are `styled + guidance * (styled - neutral)`.
 
-    `neutral` holds the `style_weights` of the neutral style.
+    `neutral` holds the `style_weights` of the neutral style, and `guidance` a value for each photo.
     """
 
-    def __init__(self, model: Stepper, neutral: Tensor, push: Tensor) -> None:
+    def __init__(self, model: StepModel, neutral: Tensor, guidance: Tensor) -> None:
         self.model = model
         self.neutral = neutral
-        self.push = push
+        self.guidance = guidance
 
     def begin(self, inputs: Mapping[str, Tensor], samples: int) -> tuple[Any, Any]:
         plain = {**inputs, "style_weights": ops.zeros_like(inputs["style_weights"]) + self.neutral}
@@ -39,7 +40,8 @@ class Guided:
     def step(self, condition: Any, tokens: Tensor, state: Any) -> tuple[Tensor, Any]:
         logits, state = self.model.step(condition, _joined(tokens, tokens), _joined(*state))
         styled, plain = _halves(logits)
-        return styled + self.push * (styled - plain), _halves(state)
+        guidance = by_row(self.guidance, tokens.shape[0])[:, None]
+        return styled + guidance * (styled - plain), _halves(state)
 
 
 def _joined(first: Any, second: Any) -> Any:

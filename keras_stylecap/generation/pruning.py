@@ -3,50 +3,62 @@
 G searches, S beams in each, R = G * S rows, V words, N candidates of a search, L levels.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 from keras import ops
 
 from keras_stylecap.core.tensor import Tensor
-from keras_stylecap.generation.constraint_table import NEVER, ConstraintTable
-from keras_stylecap.generation.prefixes import IMPOSSIBLE, is_possible
+from keras_stylecap.generation.logits_processor import IMPOSSIBLE, is_possible
 
 LEVELS = 8
+NEVER = 10_000  # The distance from a goal that cannot be reached.
 
 
-class Kept(NamedTuple):
+@runtime_checkable
+class Goal(Protocol):
+    """A logits processor that a caption must satisfy before it ends."""
+
+    @property
+    def tracked(self) -> Tensor:
+        """[A]: the only words that can bring a caption nearer, and then padding."""
+
+    def distance_after(self, state: Any, words: Tensor) -> Tensor:
+        """How many more words each row needs after each of its `words` [R, N]."""
+
+
+class Continuations(NamedTuple):
     log_prob: Tensor  # [G, S]
     beam: Tensor  # [G, S], the beam that is continued
     word: Tensor  # [G, S]
-    bar: Tensor  # [G, 1], what an end token must reach to rank with the best continuations
+    threshold: Tensor  # [G, 1], what an end token must reach to rank with the best continuations
 
 
-def best_overall(totals: Tensor, beams: int) -> Kept:
+def best_overall(totals: Tensor, beams: int) -> Continuations:
     """The likeliest continuations, by their log-probabilities `totals` [R, V]."""
     words = totals.shape[1]
     best, choice = ops.top_k(ops.reshape(totals, (-1, beams * words)), 2 * beams)
-    bar = ops.min(best, axis=1, keepdims=True)
+    threshold = ops.min(best, axis=1, keepdims=True)
     # Not a slice of `best`: XLA would then sort the whole vocabulary, at many times the cost.
     best, rank = ops.top_k(best, beams)
     choice = ops.take_along_axis(choice, rank, axis=1)
-    return Kept(best, choice // words, choice % words, bar)
+    return Continuations(best, choice // words, choice % words, threshold)
 
 
-def best_at_each_distance(
-    totals: Tensor, beams: int, states: Tensor, table: ConstraintTable
-) -> Kept:
-    """Deals the beams out in turn to each distance from meeting the constraints.
+def best_at_each_distance(totals: Tensor, beams: int, goal: Goal, state: Any) -> Continuations:
+    """Deals the beams out in turn to each distance from the goal.
 
     Captions that have paid for a wanted word would otherwise lose to those that put it off. This is
     Post and Vilar's dynamic beam allocation, whose cost does not grow with the number of states.
     """
-    untracked = ops.where(table.column == 0, totals, IMPOSSIBLE)
+    is_tracked = ops.any(
+        ops.arange(totals.shape[1], dtype="int32")[:, None] == goal.tracked, axis=1
+    )
+    untracked = ops.where(is_tracked, IMPOSSIBLE, totals)
     log_probs, words = ops.top_k(untracked, min(beams, totals.shape[1]))
-    tracked = ops.zeros_like(words[:, :1]) + table.tracked
-    log_probs = ops.concatenate([log_probs, ops.take(totals, table.tracked, axis=1)], axis=1)
+    tracked = ops.zeros_like(words[:, :1]) + goal.tracked
+    log_probs = ops.concatenate([log_probs, ops.take(totals, goal.tracked, axis=1)], axis=1)
     words = ops.concatenate([words, tracked], axis=1)
-    distances = ops.take(table.distance, ops.take(table.next_state, states, axis=0))
-    distances = ops.take_along_axis(distances, ops.take(table.column, words), axis=1)
+    distances = goal.distance_after(state, words)
 
     per_beam = words.shape[1]
     log_probs, words, distances = (
@@ -60,7 +72,7 @@ def best_at_each_distance(
         ops.reshape(x, (-1, LEVELS, beams))
         for x in ops.top_k(ops.reshape(by_level, (-1, beams * per_beam)), beams)
     )
-    bar = ops.where(nearest == 0, ops.min(best, axis=2)[:, :1], IMPOSSIBLE)
+    threshold = ops.where(nearest == 0, ops.min(best, axis=2)[:, :1], IMPOSSIBLE)
 
     # Every level's best, then every level's second best, and so on, passing over the impossible.
     best, choice = (
@@ -69,4 +81,6 @@ def best_at_each_distance(
     turn = ops.arange(beams * LEVELS, dtype="float32")
     _, dealt = ops.top_k(ops.where(is_possible(best), -turn, IMPOSSIBLE), beams)
     best, choice = (ops.take_along_axis(x, dealt, axis=1) for x in (best, choice))
-    return Kept(best, choice // per_beam, ops.take_along_axis(words, choice, axis=1), bar)
+    return Continuations(
+        best, choice // per_beam, ops.take_along_axis(words, choice, axis=1), threshold
+    )

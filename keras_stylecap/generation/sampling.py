@@ -9,19 +9,18 @@ from typing import Any
 from keras import ops
 
 from keras_stylecap.core.tensor import Tensor
+from keras_stylecap.generation.logits_processor import IMPOSSIBLE, by_row, is_possible
 from keras_stylecap.generation.prefixes import (
-    IMPOSSIBLE,
     Decoded,
     Prefixes,
+    Processors,
     StepFunction,
     empty_prefixes,
     extended,
-    is_possible,
     next_log_probs,
     normalised,
-    trimmed,
+    token_count,
 )
-from keras_stylecap.generation.word_rules import WordRules
 from keras_stylecap.text.vocabulary import END, PAD
 
 # Maps log-probabilities [R, V] and the position to words [R].
@@ -46,8 +45,9 @@ def nucleus(uniforms: Tensor, temperature: Tensor, top_p: Tensor) -> Picker:
     """Draws from the fewest likeliest words that hold `top_p` of the probability.
 
     The noise, `uniforms` [R, T + 1] in [0, 1), is drawn by the caller: XLA's generator would give
-    other numbers than eager mode's, and other numbers for another batch.
+    other numbers than eager mode's, and other numbers for another batch. The settings are [B].
     """
+    temperature, top_p = (by_row(x, uniforms.shape[0])[:, None] for x in (temperature, top_p))
 
     def pick(log_probs: Tensor, position: Tensor) -> Tensor:
         probs = ops.softmax(ops.where(is_possible(log_probs), log_probs / temperature, IMPOSSIBLE))
@@ -63,7 +63,7 @@ def nucleus(uniforms: Tensor, temperature: Tensor, top_p: Tensor) -> Picker:
         # Sorting the whole vocabulary costs several times the model's step, and is seldom needed.
         head = ops.top_k(probs, min(_HEAD, probs.shape[-1]))
         return ops.cond(
-            ops.all(ops.sum(head[0], axis=-1) > top_p),
+            ops.all(ops.sum(head[0], axis=-1, keepdims=True) > top_p),
             lambda: among(*head),
             lambda: among(*ops.top_k(probs, probs.shape[-1])),
         )
@@ -74,8 +74,7 @@ def nucleus(uniforms: Tensor, temperature: Tensor, top_p: Tensor) -> Picker:
 def sample(
     step: StepFunction,
     state: Any,
-    styles: Tensor,
-    rules: WordRules,
+    processors: Processors,
     samples: int,
     max_words: int,
     length_penalty: Tensor,
@@ -90,26 +89,25 @@ def sample(
         position: Tensor, prefixes: Prefixes, running: Tensor, ended: Tensor, state: Any
     ) -> Any:
         logits, state = step(prefixes.last, state)
-        log_probs = next_log_probs(logits, prefixes, position, rules)
+        log_probs = next_log_probs(logits, prefixes, position, processors)
         words = ops.cast(pick(log_probs, position), "int32")
         log_prob = _pick(log_probs, words)
         running &= is_possible(log_prob)
         total = prefixes.log_prob + ops.where(running, log_prob, 0)
         ended |= running & (words == END)
         running &= words != END
-        prefixes = extended(prefixes, ops.where(running, words, PAD), total, position, rules)
+        prefixes = extended(prefixes, ops.where(running, words, PAD), total, position, processors)
         return position + 1, prefixes, running, ended, state
 
-    prefixes = empty_prefixes(styles, samples, max_words)
+    prefixes = empty_prefixes(length_penalty.shape[0] * samples, max_words, processors)
     running = ops.ones_like(prefixes.last, "bool")
     start = (ops.zeros((), "int32"), prefixes, running, ~running, state)
     steps, prefixes, _, ended, _ = ops.while_loop(any_running, grow, start)
 
-    length = ops.sum(ops.cast(prefixes.tokens != PAD, "int32"), axis=1) + ops.cast(ended, "int32")
-    scores = normalised(prefixes.log_prob, ops.maximum(length, 1), length_penalty)
-    tokens = ops.reshape(trimmed(prefixes.tokens, rules), (-1, samples, max_words))
-    scores, ended = (ops.reshape(rows, (-1, samples)) for rows in (scores, ended))
-    return Decoded(tokens, scores, ended, steps)
+    tokens = ops.reshape(prefixes.tokens, (-1, samples, max_words))
+    log_probs, ended = (ops.reshape(rows, (-1, samples)) for rows in (prefixes.log_prob, ended))
+    scores = normalised(log_probs, token_count(tokens, ended), length_penalty[:, None])
+    return Decoded(tokens, log_probs, scores, ended, steps)
 
 
 def _pick(table: Tensor, columns: Tensor) -> Tensor:

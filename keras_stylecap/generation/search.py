@@ -1,33 +1,32 @@
-"""The whole search, from features to tokens, as one function of tensors.
+"""The whole search, from a model's inputs to tokens, as one function of tensors.
 
-B photos, D draws of the latents, T places, Z latent width.
+B photos, D draws of the latents, R rows, T places, Z latent width.
 """
 
 from collections.abc import Mapping
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from keras import ops
 
 from keras_stylecap.core.tensor import Tensor
 from keras_stylecap.generation.beam_search import beam_search
-from keras_stylecap.generation.guidance import Guided, Stepper
-from keras_stylecap.generation.prefixes import Decoded
+from keras_stylecap.generation.guidance import GuidedModel, StepModel
+from keras_stylecap.generation.prefixes import Decoded, Processors
 from keras_stylecap.generation.sampling import forced, likeliest, nucleus, sample
 from keras_stylecap.generation.search_settings import Method
-from keras_stylecap.generation.word_rules import WordRules
 
 
-class Plan(NamedTuple):
+class SearchPlan(NamedTuple):
     """What shapes the compiled code."""
 
     method: Method
     draws: int  # Of the latents, for each photo; 0 for a model that has none.
     width: int  # Beams or samples, for each draw.
     max_words: int
-    neutral: int | None
+    neutral: int | None  # The style that strength blends with, and guidance pushes away from.
     guided: bool
-    by_distance: bool
+    by_distance: bool  # Shares the beams out by their distance from a processor's goal.
 
     @property
     def rows(self) -> int:
@@ -35,60 +34,77 @@ class Plan(NamedTuple):
         return max(self.draws, 1) * self.width
 
 
+class SearchParameters(NamedTuple):
+    """What can change with no new compilation. But for the noise, each is [B]."""
+
+    style: Tensor
+    strength: Tensor
+    guidance: Tensor
+    length_penalty: Tensor
+    temperature: Tensor
+    top_p: Tensor
+    noise: Tensor = None  # [B, D, T + 1, Z], for a plan with draws
+    uniforms: Tensor = None  # [R, T + 1], for a plan that samples
+
+
 def search(
-    model: Stepper,
+    model: Any,
     inputs: Mapping[str, Tensor],
-    rules: WordRules,
-    numbers: Mapping[str, Tensor],
-    plan: Plan,
+    processors: Processors,
+    parameters: SearchParameters,
+    plan: SearchPlan,
 ) -> Decoded:
-    """`numbers` has the settings, `noise` [B, D, T + 1, Z] for latents and `uniforms` to sample."""
-    rules = rules._replace(
-        repetition_penalty=numbers["repetition_penalty"], strength=numbers["strength"]
-    )
+    """One caption for each draw of the latents or, with no draws, `plan.width` captions."""
+    inputs = {**inputs, "style": parameters.style}
     if plan.neutral is not None:
-        styles = rules.bias.shape[0] - 1
-        own, neutral = ops.one_hot(inputs["style"], styles), ops.one_hot(plan.neutral, styles)
-        inputs = {**inputs, "style_weights": neutral + numbers["strength"] * (own - neutral)}
+        inputs["style_weights"] = style_weights(
+            model, parameters.style, plan.neutral, parameters.strength
+        )
         if plan.guided:
-            model = Guided(model, neutral, numbers["guidance"])
+            neutral = ops.one_hot(plan.neutral, model.num_styles)
+            model = GuidedModel(model, neutral, parameters.guidance)
     if not plan.draws:
-        return _decode(model, inputs, inputs["style"], rules, numbers, plan)
+        return _decode(model, inputs, processors, parameters, plan)
 
     # The beams of one draw share its latents, or the search would pick the noise that suits it.
-    noisy = {**inputs, "noise": ops.repeat(numbers["noise"], plan.width, axis=1)}
-    found = _decode(model, noisy, ops.repeat(inputs["style"], plan.draws), rules, numbers, plan)
-    tokens, scores, ended = (
-        ops.reshape(part[:, 0], (-1, plan.draws, *part.shape[2:])) for part in found[:3]
-    )
+    noisy = {**inputs, "noise": ops.repeat(parameters.noise, plan.width, axis=1)}
+    found = _decode(model, noisy, processors, parameters, plan)
+    tokens, log_probs, scores, finished = (part[:, :: plan.width] for part in found[:4])
     # Scores under different latents do not compare, so all are scored again at the prior's mean.
     condition, state = model.begin(inputs, plan.draws)
     again = sample(
         partial(model.step, condition),
         state,
-        inputs["style"],
-        rules._replace(constraints=None),
+        processors,
         plan.draws,
         plan.max_words,
-        numbers["length_penalty"],
+        parameters.length_penalty,
         forced(ops.reshape(tokens, (-1, plan.max_words))),
     )
-    return Decoded(tokens, ops.where(ended, again.scores, scores), ended, found.steps)
+    log_probs = ops.where(finished, again.log_probs, log_probs)
+    scores = ops.where(finished, again.scores, scores)
+    return Decoded(tokens, log_probs, scores, finished, found.steps)
+
+
+def style_weights(model: Any, style: Tensor, neutral: int, strength: Tensor) -> Tensor:
+    """[B, styles]: each photo's `style` blended with the neutral one."""
+    own, plain = (ops.one_hot(index, model.num_styles) for index in (style, neutral))
+    return plain + strength[:, None] * (own - plain)
 
 
 def _decode(
-    model: Stepper,
+    model: StepModel,
     inputs: Mapping[str, Tensor],
-    styles: Tensor,
-    rules: WordRules,
-    numbers: Mapping[str, Tensor],
-    plan: Plan,
+    processors: Processors,
+    parameters: SearchParameters,
+    plan: SearchPlan,
 ) -> Decoded:
+    """All of a photo's rows: draw by draw, and best first within a beam search."""
     condition, state = model.begin(inputs, plan.rows)
     step = partial(model.step, condition)
-    shared = (step, state, styles, rules, plan.width, plan.max_words, numbers["length_penalty"])
+    shared = (step, state, processors, plan.rows, plan.max_words, parameters.length_penalty)
     if plan.method == "beam":
-        return beam_search(*shared, plan.by_distance, best_only=plan.draws > 0)
+        return beam_search(*shared, plan.width, plan.by_distance, best_only=plan.draws > 0)
     if plan.method == "greedy":
         return sample(*shared, likeliest)
-    return sample(*shared, nucleus(numbers["uniforms"], numbers["temperature"], numbers["top_p"]))
+    return sample(*shared, nucleus(parameters.uniforms, parameters.temperature, parameters.top_p))

@@ -56,6 +56,13 @@ class SearchSettings(Settings):
     grounding: Grounding = "none"
 
 
+class StyleOptions(Settings):
+    """How the captions of one style are written: in which of the model's, and by which search."""
+
+    style: int
+    search: SearchSettings
+
+
 class StyledSearch(Settings):
     """`search` holds for every style, but for the keys that `style_search` changes for one."""
 

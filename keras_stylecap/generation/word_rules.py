@@ -1,15 +1,16 @@
 """Compiles the ban list, the styles' words and some grammar into one state machine over words.
 
-Q states, V words.
+B photos, Q states, C kinds of word, V words.
 """
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from keras import ops
 
 from keras_stylecap.core.tensor import Tensor
-from keras_stylecap.generation.constraint_table import ConstraintTable
+from keras_stylecap.generation.logits_processor import by_row, lookup, mask
 from keras_stylecap.text import english
 from keras_stylecap.text.ban_list import CHILDREN, PEOPLE, BanList
 from keras_stylecap.text.lexicon import StyleWords
@@ -19,28 +20,33 @@ FORBIDDEN = -1
 
 
 class WordRules(NamedTuple):
-    """What a search may say next. State `i` is where a caption in style `i` starts."""
+    """A `LogitsProcessor`. State `i` is where a caption in style `i` starts."""
 
-    next_state: Tensor  # [Q, V], or FORBIDDEN
-    bias: Tensor  # [styles + 1, V], added to the logits; the last row is zero
+    next_state: Tensor  # [Q, C], or FORBIDDEN
+    kind: Tensor  # [V]
+    biases: Tensor  # [styles + 1, V]; the last row is zero
     bias_row: Tensor  # [Q]
     lacks_only_marker: Tensor  # [Q], true where a caption could end if it had its style's marker
-    can_end: Tensor  # [V], false for "a", "with" and their like
-    is_content: Tensor  # [V], false for function words
-    is_and: Tensor  # [V]
-    is_article: Tensor  # [V]
-    repetition_penalty: Tensor = 0.0  # [], for each earlier use of a content word
-    strength: Tensor = 1.0  # [], of the style. Below 1, ending without a marker only has a cost
-    constraints: ConstraintTable | None = None
+    style: Tensor  # [B]
+    strength: Tensor  # [B]. Below 1, ending without a marker only has a cost
 
-    def allow(self, style: int, ids: Sequence[int]) -> bool:
-        """Whether a caption in `style` may begin with these words."""
-        state = style
-        for word in ids:
-            state = self.next_state[state, word]
-            if state == FORBIDDEN:
-                return False
-        return True
+    def start(self, rows: int) -> Tensor:
+        return by_row(self.style, rows)
+
+    def bias(self, state: Tensor) -> Tensor:
+        strength = by_row(self.strength, state.shape[0])[:, None]
+        return strength * ops.take(self.biases, ops.take(self.bias_row, state), axis=0)
+
+    def penalty(self, state: Tensor, tokens: Tensor, position: Tensor) -> Tensor:
+        by_kind = mask(ops.take(self.next_state, state, axis=0) != FORBIDDEN)
+        strength = by_row(self.strength, state.shape[0])[:, None]
+        unmarked = ops.take(self.lacks_only_marker, state)[:, None] & (strength < 1)
+        unmarked &= ops.arange(by_kind.shape[1]) == END
+        by_kind = ops.where(unmarked, ops.log(ops.maximum(1 - strength, 1e-9)), by_kind)
+        return ops.take(by_kind, self.kind, axis=1)
+
+    def advance(self, state: Tensor, words: Tensor) -> Tensor:
+        return ops.maximum(lookup(self.next_state, state, ops.take(self.kind, words)), 0)
 
 
 class _Word(NamedTuple):
@@ -83,7 +89,6 @@ def compile_rules(
         for style in range(len(styles))
     ]
     numbers = {state: number for number, state in enumerate(states)}
-    kind_of_word = [kinds[word] for word in words]
     rows = []
     for number, state in enumerate(states):  # The list grows as new states are reached.
         targets = []
@@ -96,23 +101,19 @@ def compile_rules(
         special = np.full(len(SPECIAL_TOKENS), FORBIDDEN)
         if state.can_end and not state.style_owed:
             special[END] = number
-        rows.append(np.concatenate([special, np.take(targets, kind_of_word)]))
+        rows.append(np.concatenate([special, targets]))
 
-    is_word = np.arange(len(vocabulary)) >= len(SPECIAL_TOKENS)
-
-    def among(group: frozenset[str]) -> np.ndarray:
-        return np.array([token in group for token in vocabulary.tokens])
-
+    # Each special token is a kind of its own, numbered as its id.
+    special_kinds = len(SPECIAL_TOKENS)
     bias = [[s.bias.get(token, 0) for token in vocabulary.tokens] for s in (*styles, StyleWords())]
     return WordRules(
         next_state=np.array(rows, "int32"),
-        bias=np.array(bias, "float32"),
+        kind=np.array([*range(special_kinds), *(special_kinds + kinds[w] for w in words)], "int32"),
+        biases=np.array(bias, "float32"),
         bias_row=np.array([s.style if s.style_owed else len(styles) for s in states], "int32"),
         lacks_only_marker=np.array([s.can_end and s.style_owed for s in states]),
-        can_end=is_word & ~among(english.DANGLING),
-        is_content=is_word & ~among(english.FUNCTION_WORDS),
-        is_and=among(frozenset(["and"])),
-        is_article=among(english.ARTICLES),
+        style=np.zeros(1, "int32"),
+        strength=np.ones(1, "float32"),
     )
 
 

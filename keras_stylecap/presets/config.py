@@ -9,7 +9,7 @@ from pydantic import Field, PositiveInt, model_validator
 from keras_stylecap.core.errors import DataError, UsageError
 from keras_stylecap.core.files import numbered_lines
 from keras_stylecap.core.settings import Settings
-from keras_stylecap.generation.search_settings import StyledSearch
+from keras_stylecap.generation.search_settings import StyledSearch, StyleOptions
 from keras_stylecap.text.lexicon import StyleWords
 from keras_stylecap.text.styles import NEUTRAL, style_name
 from keras_stylecap.text.vocabulary import Vocabulary
@@ -83,6 +83,17 @@ class PresetConfig(StyledSearch):
     @property
     def neutral(self) -> int | None:
         return self.style_index(NEUTRAL) if NEUTRAL in self.styles else None
+
+    def options_for(self, style: str, **changes: Any) -> StyleOptions:
+        """How `style` is written, with those `changes` to its search that are not `None`."""
+        index = self.style_index(style)
+        search = self.search_for(style_name(style)).changed(**changes)
+        if search.strength < 1 and self.neutral is None:
+            raise UsageError("strength blends a style with neutral, and this model has no neutral.")
+        if search.strength == 0 and index != self.neutral:
+            # With no strength, not even the style's clashes or search settings apply.
+            return self.options_for(NEUTRAL, **changes)
+        return StyleOptions(style=index, search=search)
 
     def style_index(self, style: str) -> int:
         if not isinstance(style, str) or style_name(style) not in self.styles:

@@ -3,48 +3,47 @@
 from collections.abc import Sequence
 from typing import Any, Self
 
-from pydantic import Field, InstanceOf
+from pydantic import Field
 
 from keras_stylecap.core.errors import UsageError
 from keras_stylecap.core.settings import Settings
-from keras_stylecap.generation.constraints import Avoid, Constraints, Include
-from keras_stylecap.generation.search_settings import MAX_CAPTIONS, SearchSettings
+from keras_stylecap.generation.search_settings import MAX_CAPTIONS, StyleOptions
 from keras_stylecap.presets.config import PresetConfig
-from keras_stylecap.text.styles import NEUTRAL, style_name
-from keras_stylecap.text.vocabulary import Vocabulary
+from keras_stylecap.text.phrases import Avoid, Include, parse_items
+from keras_stylecap.text.styles import style_name
 
 _METHOD_OF = {"beam_width": "beam", "temperature": "sample", "top_p": "sample"}
 
 
-class Voice(Settings):
-    """How the captions of one style are written: in which of the model's, and by which search."""
-
-    style: int
-    search: SearchSettings
-
-
 class Request(Settings):
-    styles: dict[str, Voice] = Field(min_length=1)
+    styles: dict[str, StyleOptions] = Field(min_length=1)
     n: int = Field(ge=1, le=MAX_CAPTIONS)
     seed: int | None = Field(ge=0)
-    constraints: InstanceOf[Constraints]
+    include: list[str]
+    avoid: list[str]
+    at_least: int | None
 
     @classmethod
     def of(
         cls,
         preset: PresetConfig,
-        vocabulary: Vocabulary,
-        style: str | Sequence[str] | None,
-        n: int,
-        seed: int | None,
+        style: str | Sequence[str] | None = None,
+        n: int = 1,
+        seed: int | None = None,
         include: Include | None = None,
         avoid: Avoid | None = None,
         at_least: int | None = None,
         **options: Any,
     ) -> Self:
         """`options` are fields of `SearchSettings`; `None` keeps the preset's value."""
-        constraints = Constraints.parse(vocabulary, include, avoid, at_least)
-        options["method"] = _implied_method(options, bool(constraints.include))
+        wanted = parse_items(include, "include")
+        avoided = sorted({p for item in parse_items(avoid, "avoid") for p in item.split("|")})
+        if at_least is not None and (type(at_least) is not int or not 0 < at_least <= len(wanted)):
+            raise UsageError(
+                f"at_least is {at_least!r}. It must be a whole number from 1 to the number of "
+                f"different things to include, which is {len(wanted)}."
+            )
+        options["method"] = _implied_method(options, bool(wanted))
         if options.get("diversity") is not None and not preset.has_latent:
             raise UsageError(
                 "diversity needs a model with a latent, such as style_seqcvae. Use temperature "
@@ -55,11 +54,11 @@ class Request(Settings):
         if style is None:
             style = preset.default_style
         names = [style] if isinstance(style, str) or not isinstance(style, Sequence) else style
-        voices = [_voice(preset, name, options) for name in names]
-        styles = dict(zip(map(style_name, names), voices, strict=True))
-        values = {"styles": styles, "n": n, "seed": seed, "constraints": constraints}
-        request = cls.checked(values, "request")
-        for search in (voice.search for voice in voices):
+        chosen = [preset.options_for(name, **options) for name in names]
+        styles = dict(zip(map(style_name, names), chosen, strict=True))
+        words = {"include": wanted, "avoid": avoided, "at_least": at_least}
+        request = cls.checked({"styles": styles, "n": n, "seed": seed, **words}, "request")
+        for search in (each.search for each in chosen):
             draws_latents = preset.has_latent and search.diversity
             if request.n > 1 and search.method == "greedy" and not draws_latents:
                 raise UsageError(
@@ -82,16 +81,3 @@ def _implied_method(options: dict[str, Any], includes: bool) -> str | None:
         elif chosen != method:
             raise UsageError(f"{name} goes with method {method}, not {chosen}{chosen_by}.")
     return chosen
-
-
-def _voice(preset: PresetConfig, name: str, options: dict[str, Any]) -> Voice:
-    style = preset.style_index(name)
-    search = preset.search_for(style_name(name)).changed(**options)
-    if search.strength == 1:
-        return Voice(style=style, search=search)
-    if preset.neutral is None:
-        raise UsageError("strength blends a style with neutral, and this model has no neutral.")
-    if search.strength > 0:
-        return Voice(style=style, search=search)
-    # With no strength, not even the style's clashes or search settings apply.
-    return Voice(style=preset.neutral, search=preset.search_for(NEUTRAL).changed(**options))

@@ -13,13 +13,12 @@ from PIL.JpegImagePlugin import JpegImageFile
 
 from keras_stylecap.core.errors import PhotoError, UsageError
 from keras_stylecap.core.results import Caption, Region
-from keras_stylecap.generation.constraints import Avoid, Include, as_items, as_phrases
 from keras_stylecap.generation.search_settings import MAX_CAPTIONS
 from keras_stylecap.serving import protocol
 from keras_stylecap.serving.address import Address
 from keras_stylecap.serving.rest_transport import RestTransport
+from keras_stylecap.text.phrases import Avoid, Include, parse_items
 from keras_stylecap.text.styles import NEUTRAL, style_name
-from keras_stylecap.text.tokens import detokenize
 from keras_stylecap.vision.photos import Photo, load_photo
 
 logger = logging.getLogger(__name__)
@@ -127,8 +126,7 @@ def _signature_for(
 
 
 def _as_text(items: Include | None, option: str) -> str:
-    choices = (sorted(as_phrases(item, option)) for item in as_items(items))
-    return ",".join("|".join(map(detokenize, phrases)) for phrases in choices)
+    return ",".join(parse_items(items, option))
 
 
 def _to_send(photo: Photo) -> bytes:

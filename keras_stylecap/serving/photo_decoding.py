@@ -6,10 +6,9 @@ from functools import partial
 import tensorflow as tf
 
 from keras_stylecap.core.tensor import Tensor
+from keras_stylecap.graph_ops import attempt, first_error
 from keras_stylecap.serving import photo_headers as headers
-from keras_stylecap.serving.graph_tools import attempt, first_error
 from keras_stylecap.serving.protocol import MAX_SIDE, UNREADABLE
-from keras_stylecap.serving.resizing import transposed_if
 from keras_stylecap.vision.photos import MAX_PIXELS
 
 _OTHER_FORMAT = f"{UNREADABLE}: not a JPEG, PNG, GIF or still WebP file."
@@ -18,7 +17,7 @@ _TOO_LARGE = f"{UNREADABLE}: more than {MAX_PIXELS:,} pixels, or {MAX_SIDE:,} on
 
 
 def decode_photo(file: Tensor) -> tuple[Tensor, Tensor]:
-    """The pixels [H, W, 3 or 4], and an error that is empty if they are the photo's."""
+    """The pixels [H, W, 3], and an error that is empty if they are the photo's."""
     is_webp = headers.has_at(file, 0, b"RIFF") & headers.has_at(file, 8, b"WEBP")
     formats = [
         (headers.has_at(file, 0, b"\xff\xd8\xff"), _jpeg),
@@ -29,7 +28,8 @@ def decode_photo(file: Tensor) -> tuple[Tensor, Tensor]:
     ]
     which = tf.argmax(tf.cast([is_it for is_it, _ in formats], tf.int32), output_type=tf.int32)
     pixels, error = tf.switch_case(which, [partial(read, file) for _, read in formats])
-    return tf.ensure_shape(pixels, [None] * 3), error
+    pixels = tf.cond(tf.shape(pixels)[2] == 4, lambda: _on_white(pixels), lambda: pixels)
+    return tf.ensure_shape(pixels, [None, None, 3]), error
 
 
 def _jpeg(file: Tensor) -> tuple[Tensor, Tensor]:
@@ -69,8 +69,19 @@ def _nothing() -> Tensor:
     return tf.zeros((0, 0, 3), tf.uint8)
 
 
+def _on_white(pixels: Tensor) -> Tensor:
+    """A channel at a time and in 16 bits, since a photo may have 120 million pixels."""
+    alpha = tf.cast(pixels[..., -1], tf.uint16)
+    channels: list[Tensor] = []
+    for index in range(3):
+        with tf.control_dependencies(channels):
+            colour = (tf.cast(pixels[..., index], tf.uint16) * alpha + 127) // 255
+            channels.append(tf.cast(colour + 255 - alpha, tf.uint8))
+    return tf.stack(channels, -1)
+
+
 def _upright(pixels: Tensor, orientation: Tensor) -> Tensor:
-    turned = transposed_if(orientation > 4, pixels)
+    turned = tf.transpose(pixels, tf.where(orientation > 4, [1, 0, 2], [0, 1, 2]))
     flips = tf.reduce_any(orientation == tf.constant([[3, 4, 7, 8], [2, 3, 6, 7]]), 1)
     return tf.cond(
         tf.reduce_any(flips), lambda: tf.reverse(turned, tf.range(2)[flips]), lambda: turned

@@ -3,7 +3,7 @@
 import tensorflow as tf
 
 from keras_stylecap.core.tensor import Tensor
-from keras_stylecap.serving.graph_tools import attempt, loop
+from keras_stylecap.graph_ops import attempt, loop
 
 _EXIF_WITHIN = 2**18  # Bytes. Each of a JPEG's segments has at most 2**16.
 _ORIENTATION_TAG = 0x0112

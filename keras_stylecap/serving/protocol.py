@@ -1,8 +1,8 @@
 """What an export and its callers agree on, known without importing TensorFlow."""
 
+from keras_stylecap.generation.search_settings import StyleOptions
 from keras_stylecap.presets.config import PresetConfig
-from keras_stylecap.presets.request import Request, Voice
-from keras_stylecap.text.vocabulary import Vocabulary
+from keras_stylecap.presets.request import Request
 
 DEFAULT, SAMPLE, CONSTRAINED, DETECT = "serving_default", "sample", "constrained", "detect"
 # Each is [batch]. `seed` is int64, and the others are strings.
@@ -20,17 +20,16 @@ MAX_TEXT_BYTES = 2_000
 UNREADABLE, NO_CAPTION = "Cannot read the photo", "Found no caption"
 
 
-def voices(config: PresetConfig, vocabulary: Vocabulary, signature: str, n: int) -> list[Voice]:
+def style_options(config: PresetConfig, signature: str, n: int) -> list[StyleOptions]:
     """How a signature writes each style."""
-    chosen: list[Voice] = []
+    chosen: list[StyleOptions] = []
     for style in config.styles:
         draws_latents = config.has_latent and config.search_for(style).diversity
         methods = {CONSTRAINED: "beam", SAMPLE: None if draws_latents else "sample"}
-        request = Request.of(config, vocabulary, style, n, 0, method=methods.get(signature))
-        chosen += request.styles.values()
+        chosen += Request.of(config, style, n, method=methods.get(signature)).styles.values()
     return chosen
 
 
-def check_exportable(config: PresetConfig, vocabulary: Vocabulary, n: int) -> None:
+def check_exportable(config: PresetConfig, n: int) -> None:
     config.check_reads_photos()
-    voices(config, vocabulary, SAMPLE, n)
+    style_options(config, SAMPLE, n)

@@ -6,25 +6,27 @@ from pathlib import Path
 
 import tensorflow as tf
 
-from keras_stylecap.generation.writer import Writer
+from keras_stylecap.presets.preset import Preset
 from keras_stylecap.serving.protocol import check_exportable
 from keras_stylecap.serving.signatures import Signatures
 from keras_stylecap.serving.warmup import write_warmup
+from keras_stylecap.text.ban_list import BanList
 
 
-def write_saved_model(writer: Writer, folder: Path, n: int, xla: bool) -> Path:
-    check_exportable(writer.preset.config, writer.preset.vocabulary, n)
+def write_saved_model(preset: Preset, ban_list: BanList, folder: Path, n: int, xla: bool) -> Path:
+    check_exportable(preset.config, n)
+    pipeline = preset.pipeline(ban_list, export_xla=xla)
     scratch = folder / f".unfinished-{uuid.uuid4().hex}"  # A server loads only numbered folders.
     scratch.mkdir(parents=True)
     try:
-        signatures = Signatures(writer, n, xla).traced()
+        signatures = Signatures(preset, pipeline, n).traced()
         # The loader needs TensorFlow's own variables, which Keras's hide from a `tf.Module`.
         module = tf.Module()
         used = {v.ref(): v for function in signatures.values() for v in function.variables}
         module.weights = list(used.values())
         options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
         tf.saved_model.save(module, str(scratch), signatures, options)
-        write_warmup(scratch, writer)
+        write_warmup(scratch, pipeline)
         return _publish(scratch, folder)
     finally:
         shutil.rmtree(scratch, ignore_errors=True)

@@ -9,18 +9,19 @@ import tensorflow as tf
 from PIL import Image
 from tensorflow_serving.apis.prediction_log_pb2 import PredictionLog, PredictLog
 
-from keras_stylecap.generation.writer import Writer
+from keras_stylecap.generation.pipeline import CaptionPipeline
+from keras_stylecap.generation.word_rules import FORBIDDEN
 from keras_stylecap.serving.grpc_transport import predict_request
 from keras_stylecap.serving.protocol import CONSTRAINED, DETECT, INPUTS
 
 WARMUP_FILE = "assets.extra/tf_serving_warmup_requests"
 
 
-def write_warmup(version: Path, writer: Writer) -> None:
+def write_warmup(version: Path, pipeline: CaptionPipeline) -> None:
     path = version / WARMUP_FILE
     path.parent.mkdir()
     with tf.io.TFRecordWriter(str(path)) as file:
-        for signature, rows in _requests(writer):
+        for signature, rows in _requests(pipeline):
             inputs = {key: [row[key] for row in rows] for key in INPUTS[signature]}
             log = PredictLog(request=predict_request("", signature, inputs))
             file.write(PredictionLog(predict_log=log).SerializeToString())
@@ -31,18 +32,18 @@ def read_warmup(version: Path) -> list[Any]:
     return [PredictionLog.FromString(record).predict_log.request for record in records]
 
 
-def _requests(writer: Writer) -> Iterator[tuple[str, list[dict[str, object]]]]:
+def _requests(pipeline: CaptionPipeline) -> Iterator[tuple[str, list[dict[str, object]]]]:
     """Every search is run once, since XLA compiles each when it is first needed."""
-    preset, photo = writer.preset, io.BytesIO()
+    rules, photo = pipeline.rules, io.BytesIO()
     Image.radial_gradient("L").save(photo, "JPEG")
     plain = {"image_bytes": photo.getvalue(), "seed": 0, "include": "", "avoid": ""}
     for signature in (name for name in INPUTS if name != DETECT):
-        for index, style in enumerate(preset.config.styles):
+        for index, style in enumerate(pipeline.styles):
             rows = [plain | {"style": style}]
             if signature == CONSTRAINED:
-                ids = range(len(preset.vocabulary))
-                words = preset.vocabulary.decode(i for i in ids if writer.rules.allow(index, [i]))
-                rows += [rows[0] | {"include": word} for word in words[:1]]
+                may_begin = tf.gather(rules.next_state[index], rules.kind) != FORBIDDEN
+                words = pipeline.lookup.tokens[may_begin][:1].numpy()
+                rows += [rows[0] | {"include": word} for word in words]
             yield signature, rows
-    if preset.finder:
+    if pipeline.extractor.finder:
         yield DETECT, [plain]

@@ -1,7 +1,9 @@
 """Words and their ids."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
+
+import numpy as np
 
 PAD, START, END, UNKNOWN = range(4)
 SPECIAL_TOKENS = ("<pad>", "<start>", "<end>", "<unk>")
@@ -29,6 +31,10 @@ class Vocabulary:
 
     def __len__(self) -> int:
         return len(self.tokens)
+
+    def mask(self, tokens: Collection[str]) -> np.ndarray:
+        """True at the id of each of `tokens`."""
+        return np.array([token in tokens for token in self.tokens])
 
     def encode(self, words: Iterable[str]) -> list[int]:
         """Ids between a start and an end token."""

@@ -1,38 +1,34 @@
-"""Captions the validation photos with the model in training."""
+"""Captions photos from their cached features, through the pipeline that a `Captioner` uses."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, Self
 
-import numpy as np
-
 from keras_stylecap.core.errors import DataError
 from keras_stylecap.data.batches import PhotoInputs
-from keras_stylecap.data.feature_cache import DEFAULT_ROOT, FeatureCache
+from keras_stylecap.data.feature_cache import DEFAULT_ROOT, FeatureCache, read_entry
 from keras_stylecap.data.record import Record
-from keras_stylecap.data.region_cache import RegionInputs, detected_entries
+from keras_stylecap.data.region_cache import RegionInputs, detected_entries, read_regions
 from keras_stylecap.evaluation.metrics.accuracy import Scorer
 from keras_stylecap.evaluation.metrics.diversity import distinct_share
-from keras_stylecap.generation.selection import Words
-from keras_stylecap.generation.writer import Writer, best_texts
+from keras_stylecap.generation.selected_options import SelectedOptions
 from keras_stylecap.presets.preset import Preset
 from keras_stylecap.text.ban_list import BanList
-from keras_stylecap.text.tokens import detokenize
+from keras_stylecap.vision.feature_extractor import PhotoFeatures
 from keras_stylecap.vision.image_encoder import ImageEncoder
 
-BATCH_SIZE = 25
 MEMORY_GB = 1
 
 
 class Validator:
-    """Decodes cached features as a `Captioner` would, but in batches."""
+    """`entries` has the cache's entry of each photo, which `photo_inputs` reads in batches."""
 
     def __init__(self, preset: Preset, entries: dict[Path, Path], inputs: PhotoInputs) -> None:
         self.preset = preset
         self.entries = entries
         self.photo_inputs = inputs
-        self.writer = Writer(preset, BanList.load())
+        self.pipeline = preset.pipeline(BanList.load())
 
     @classmethod
     def of(cls, preset: Preset, photos: Iterable[Path]) -> Self:
@@ -52,42 +48,34 @@ class Validator:
             return cls(preset, entries, RegionInputs(first, config.regions.count, MEMORY_GB))
         return cls(preset, entries, PhotoInputs(first, config.grid_size, MEMORY_GB))
 
-    def captions(self, photos: Sequence[Path], style: str, **changes: Any) -> list[str]:
-        """The best caption of each photo, with `changes` to the style's search settings."""
-        pools = self.candidates(photos, style, 1, **changes)
-        return [next(iter(best_texts(pool, 1, 0)), "") for pool in pools]
+    def features(self, photo: Path) -> PhotoFeatures:
+        read = read_regions if self.preset.config.regions else read_entry
+        return self.pipeline.extractor.from_stored(read(self.entries[photo]))
 
-    def candidates(
-        self, photos: Sequence[Path], style: str, n: int, **changes: Any
-    ) -> list[list[tuple[Words, float]]]:
-        """What each photo's `n` captions would be picked from."""
-        config, pools = self.preset.config, []
-        search = config.search_for(style).changed(**changes)
-        # A batch draws until its last photo has enough, and draws fill a processor anyway.
-        size = 2 if self.writer.decoder.is_random(search) else BATCH_SIZE
-        for start in range(0, len(photos), size):
-            # The last batch wraps round, so that one compiled shape serves all.
-            batch = (photos[i % len(photos)] for i in range(start, start + size))
-            inputs = self.photo_inputs(self.entries[photo] for photo in batch)
-            rng = np.random.default_rng(start)
-            pools += self.writer.candidates(inputs, config.style_index(style), search, n, rng)
-        return pools[: len(photos)]
+    def options(self, style: str, **changes: Any) -> SelectedOptions:
+        """With `changes` to the style's search settings."""
+        return SelectedOptions([self.preset.config.options_for(style, **changes)])
+
+    def captions(self, photos: Sequence[Path], style: str, **changes: Any) -> list[str]:
+        """The best caption of each photo, or an empty string."""
+        options = self.options(style, **changes)
+        found = (self.pipeline(self.features(photo), options) for photo in photos)
+        return ["".join(self.pipeline.texts(best)) for best in found]
 
     def distinct_draws(self, photos: Sequence[Path]) -> float:
         """The share of different captions in one round of draws. It shows a dead latent."""
-        style = self.preset.config.default_style
-        pools = self.candidates(photos, style, 1, overdraw=1)
-        drawn = [[detokenize(words) for words, _ in pool] for pool in pools]
-        return distinct_share(drawn, self.preset.config.search_for(style).draws)
+        options = self.options(self.preset.config.default_style, overdraw=1, grounding="none")
+        pools = (self.pipeline.candidates(self.features(photo), options) for photo in photos)
+        return distinct_share([*map(self.pipeline.texts, pools)], options.choices[0].search.draws)
 
     def scores(
         self, records: Sequence[Record], scorers: Sequence[Scorer]
     ) -> dict[str, dict[str, float]]:
-        """By metric, for each style that `records` has references for, at the prior's mean."""
+        """By metric and style, at the prior's mean and with no attribute forced."""
         scores: dict[str, dict[str, float]] = defaultdict(dict)
         for style in dict.fromkeys(record.style for record in records):
             references = references_by_photo([r for r in records if r.style == style])
-            captions = self.captions(list(references), style, diversity=0)
+            captions = self.captions(list(references), style, diversity=0, grounding="none")
             for scorer in scorers:
                 for name, score in scorer(captions, list(references.values())).items():
                     scores[name][style] = score.corpus

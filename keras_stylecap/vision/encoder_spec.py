@@ -30,10 +30,9 @@ class EncoderSpec(Settings):
     def is_siglip(self) -> bool:
         return self.name.startswith("google/siglip")
 
-    @property
-    def fingerprint(self) -> str:
-        """Names the cache folder, so a new field must leave old fingerprints as they are."""
-        identity = f"{self.name}|{self.revision}|{self.image_size}|{self.resize}"
+    def fingerprint(self, variant: str) -> str:
+        """Names a cache's folder, so a new field must leave old fingerprints as they are."""
+        identity = f"{self.name}|{self.revision}|{self.image_size}|{variant}"
         digest = hashlib.sha256(identity.encode()).hexdigest()[:12]
         return f"{self.name.split('/')[1]}-{digest}"
 

@@ -4,16 +4,16 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
 
-import keras
-import numpy as np
 import tensorflow as tf
-from PIL import Image, ImageOps
 
 from keras_stylecap.core.errors import UsageError
 from keras_stylecap.core.hub import download
+from keras_stylecap.core.tensor import Tensor
+from keras_stylecap.graph_ops import traced
 from keras_stylecap.vision import siglip
 from keras_stylecap.vision.encoder_spec import EncoderSpec
 from keras_stylecap.vision.features import Features
+from keras_stylecap.vision.resizing import central_square, resize
 
 
 class ImageEncoder:
@@ -24,23 +24,24 @@ class ImageEncoder:
         jit_compile: Compile with XLA. It costs seconds, and pays off over many photos.
     """
 
+    precision = "float32"  # Of the computation. The feature cache is keyed by it.
+
     def __init__(self, spec: EncoderSpec, jit_compile: bool = False) -> None:
         if spec.is_siglip and spec.image_size != siglip.IMAGE_SIZE:
             raise UsageError(f"{spec.name} needs image_size {siglip.IMAGE_SIZE}.")
         self.spec = spec.pinned()
         self.jit_compile = jit_compile
 
-    def resize(self, photo: Image.Image) -> np.ndarray:
-        """An RGB photo as the encoder's square of bytes."""
-        size = (self.spec.image_size, self.spec.image_size)
+    def resize(self, pixels: Tensor) -> Tensor:
+        """uint8 RGB pixels as the encoder's square."""
         if self.spec.resize == "center_crop":
-            return np.asarray(ImageOps.fit(photo, size, Image.Resampling.BILINEAR))
-        return np.asarray(photo.resize(size, Image.Resampling.BILINEAR))
+            pixels = central_square(pixels)
+        return resize(pixels, [self.spec.image_size] * 2)
 
-    def encode(self, squares: Sequence[np.ndarray]) -> list[Features]:
+    def encode(self, squares: Sequence[Tensor]) -> list[Features]:
         """Features of resized photos, rounded to float16 exactly as the cache stores them."""
-        grids, pooled = (np.asarray(x, "float16") for x in self.forward(np.stack(squares)))
-        return [Features(*pair) for pair in zip(grids, pooled, strict=True)]
+        grids, pooled = (tf.cast(x, tf.float16) for x in self.forward(tf.stack(squares)))
+        return [Features(grids[i], pooled[i]) for i in range(len(squares))]
 
     @cached_property
     def forward(self) -> Callable[[Any], Any]:
@@ -52,6 +53,4 @@ class ImageEncoder:
             from keras_stylecap.vision.resnet import ResNetTower  # KerasHub is slow to import.
 
             tower = ResNetTower(self.spec)
-        if keras.backend.backend() != "tensorflow":
-            return tower.call
-        return tf.function(tower.call, jit_compile=self.jit_compile or None, autograph=False)
+        return traced(tower.call, self.jit_compile)

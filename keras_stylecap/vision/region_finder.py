@@ -7,16 +7,21 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
+import tensorflow as tf
 from PIL import Image
 
 from keras_stylecap.core.errors import DataError
 from keras_stylecap.core.files import write_whole
+from keras_stylecap.core.tensor import Tensor
+from keras_stylecap.graph_ops import count
 from keras_stylecap.models.detector.attribute_detector import AttributeDetector
-from keras_stylecap.models.detector.detector_settings import LEAST_SIDE, ResNetSettings
+from keras_stylecap.models.detector.detector_settings import ResNetSettings
 from keras_stylecap.models.stored_weights import LOAD_ERRORS, load_weights, weights_as_bytes
 from keras_stylecap.vision.detector_config import CONFIG_FILE, WEIGHTS_FILE, DetectorConfig
+from keras_stylecap.vision.features import Detections
 from keras_stylecap.vision.image_encoder import ImageEncoder
 from keras_stylecap.vision.regions import Regions
+from keras_stylecap.vision.resizing import resize_within
 
 
 class RegionFinder:
@@ -25,8 +30,11 @@ class RegionFinder:
         self.model = AttributeDetector(
             len(config.classes), len(config.attributes), **config.model.model_dump()
         )
-        self.fits = np.array(
-            [[config.table.fits(a, label) for a in config.attributes] for label in config.classes]
+        fits = [[config.table.fits(a, x) for a in config.attributes] for x in config.classes]
+        self._fits = np.array(fits, bool)
+        # Never with XLA: Grappler turns the loop of its NMS into ops that XLA refuses.
+        self._forward = tf.function(
+            lambda inputs: self.model(inputs), autograph=False, reduce_retracing=True
         )
 
     @classmethod
@@ -47,38 +55,53 @@ class RegionFinder:
     def fingerprint(self) -> str:
         return hashlib.sha256(b"".join(self._files().values())).hexdigest()[:16]
 
-    def resize(self, photo: Image.Image) -> np.ndarray:
-        resnet = self.config.model.resnet
-        return scaled_for(resnet, photo)["image"] if resnet else self.encoder.resize(photo)
+    def resize(self, pixels: Tensor) -> Tensor:
+        if resnet := self.config.model.resnet:
+            return resize_within(pixels, resnet.short_side, resnet.long_side)
+        return self.encoder.resize(pixels)
 
-    def find(self, pixels: np.ndarray) -> Regions:
-        """The regions of a photo from `resize`."""
+    def detect(self, resized: Tensor, encoder: ImageEncoder | None = None) -> Detections:
+        """The regions of one photo. `encoder` takes the place of this detector's own."""
         if self.config.model.resnet:
-            inputs = {"image": pixels}
+            inputs = {"image": resized}
         else:
-            inputs = self.encoder.encode([pixels])[0]._asdict()
-        return self.find_each({name: value[None] for name, value in inputs.items()})[0]
+            inputs = (encoder or self.encoder).encode([resized])[0]._asdict()
+        inputs = {name: values[None] for name, values in inputs.items()}
+        return self._kept(inputs, self._forward(inputs), 0, masked=True)
 
     def find_each(self, inputs: Mapping[str, np.ndarray], masked: bool = True) -> list[Regions]:
         """The regions of a batch of the model's inputs. Average precision needs them unmasked."""
-        config, found = self.config, self.model.predict_on_batch(dict(inputs))
-        results = []
-        for photo, mask in enumerate(found["mask"] if masked else found["scores"] > 0):
-            own = {name: values[photo][mask] for name, values in found.items()}
-            likely = own["attributes"] > config.model.attribute_threshold
-            mean = own["features"].sum(axis=0) / max(mask.sum(), 1)
-            results.append(
-                Regions(
-                    boxes=own["boxes"],
-                    labels=np.take(config.classes, own["classes"]),
-                    scores=own["scores"],
-                    attributes=own["attributes"] * likely * self.fits[own["classes"]],
-                    attribute_names=np.array(config.attributes, str),
-                    features=own["features"].astype("float16"),
-                    pooled=(inputs["pooled"][photo] if config.encoder else mean).astype("float16"),
-                )
-            )
-        return results
+        output = self._forward(dict(inputs))
+        photos = range(len(output["mask"]))
+        return [self.as_regions(self._kept(inputs, output, photo, masked)) for photo in photos]
+
+    def as_regions(self, detections: Detections) -> Regions:
+        arrays = {name: np.asarray(values) for name, values in detections._asdict().items()}
+        labels = np.take(self.config.classes, arrays.pop("classes"))
+        names = np.array(self.config.attributes, str)
+        return Regions(labels=labels, attribute_names=names, **arrays)
+
+    def as_detections(self, regions: Regions) -> Detections:
+        classes = np.array([self.config.classes.index(x) for x in regions.labels], "int32")
+        arrays = vars(regions) | {"classes": classes}
+        return Detections(*(tf.constant(arrays[name]) for name in Detections._fields))
+
+    def _kept(
+        self, inputs: Mapping[str, Tensor], output: Mapping[str, Tensor], photo: int, masked: bool
+    ) -> Detections:
+        kept = count(output["mask"][photo] if masked else output["scores"][photo] > 0)
+        own = {name: values[photo, :kept] for name, values in output.items()}
+        has = own["attributes"] > self.config.model.attribute_threshold
+        has &= tf.gather(self._fits, own["classes"])
+        mean = tf.reduce_sum(own["features"], 0) / tf.cast(tf.maximum(kept, 1), tf.float32)
+        return Detections(
+            boxes=own["boxes"],
+            classes=own["classes"],
+            scores=own["scores"],
+            attributes=tf.where(has, own["attributes"], 0),
+            features=tf.cast(own["features"], tf.float16),
+            pooled=tf.cast(inputs["pooled"][photo] if self.config.encoder else mean, tf.float16),
+        )
 
     @cached_property
     def encoder(self) -> ImageEncoder:
@@ -96,7 +119,5 @@ class RegionFinder:
 
 def scaled_for(resnet: ResNetSettings, photo: Image.Image) -> dict[str, np.ndarray]:
     """A photo as a ResNet detector's inputs."""
-    scale = min(resnet.short_side / min(photo.size), resnet.long_side / max(photo.size))
-    width, height = (max(round(side * scale), LEAST_SIDE) for side in photo.size)
-    image = np.asarray(photo.resize((width, height), Image.Resampling.BILINEAR))
-    return {"image": image, "image_size": np.array([height, width], "int32")}
+    image = np.asarray(resize_within(np.asarray(photo), resnet.short_side, resnet.long_side))
+    return {"image": image, "image_size": np.array(image.shape[:2], "int32")}

@@ -24,19 +24,6 @@ class Regions:
     features: np.ndarray  # [N, D]
     pooled: np.ndarray  # [D], for the whole photo
 
-    def model_inputs(self, count: int) -> dict[str, np.ndarray]:
-        """The first `count` regions, padded to that many."""
-        rows = {
-            "regions": self.features,
-            "region_mask": np.ones(len(self.features)),
-            "region_attributes": self.attributes > 0,
-        }
-        inputs = {"pooled": self.pooled.astype("float32")}
-        for name, values in rows.items():
-            inputs[name] = np.zeros((count, *values.shape[1:]), "float32")
-            inputs[name][: len(values)] = values[:count]
-        return inputs
-
     def prominent(self, threshold: float) -> list[Region]:
         """The objects that are sure and large enough to describe, with boxes as fractions."""
         return [r for r in self.described() if r.score > threshold and r.area >= LEAST_PROMINENT]

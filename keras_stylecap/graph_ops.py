@@ -1,4 +1,4 @@
-"""What Python has built in, and a graph lacks."""
+"""Lists, sets, loops and errors in TensorFlow ops, for code that runs eagerly and in an export."""
 
 from collections.abc import Callable
 from typing import Any
@@ -8,9 +8,14 @@ import tensorflow as tf
 from keras_stylecap.core.tensor import Tensor
 
 
-def shared(function: Callable[..., Any], xla: bool = False) -> Any:
-    """Traced and stored once for all its callers."""
-    return tf.function(function, autograph=False, jit_compile=xla)
+def traced(function: Callable[..., Any], jit_compile: bool = False) -> Any:
+    return tf.function(function, autograph=False, jit_compile=jit_compile)
+
+
+def traced_in_graphs(function: Callable[..., Any]) -> Callable[..., Any]:
+    """An export stores `function` once for all its callers. Python runs it with no tracing."""
+    graph = traced(function)
+    return lambda *arguments: (function if tf.executing_eagerly() else graph)(*arguments)
 
 
 def attempt(work: Callable[[Tensor], Tensor], argument: Tensor, fallback: Tensor) -> Tensor:
@@ -19,22 +24,24 @@ def attempt(work: Callable[[Tensor], Tensor], argument: Tensor, fallback: Tensor
     return result.concatenate(tf.data.Dataset.from_tensors(fallback)).take(1).get_single_element()
 
 
-def loop(goes_on: Callable[..., Tensor], body: Callable[..., Any], *start: Any) -> Any:
+def loop(condition: Callable[..., Tensor], body: Callable[..., Any], *start: Any) -> Any:
     """A `while` whose state can change in length, but not in rank or in its other dimensions."""
-    return tf.while_loop(goes_on, body, tf.nest.map_structure(_of_unknown_length, start))
+    return tf.while_loop(condition, body, tf.nest.map_structure(_of_unknown_length, start))
 
 
 def _of_unknown_length(value: Tensor) -> Tensor:
-    """Grappler keeps the size that it first sees in a loop, unless it cannot work any size out."""
+    """Slices from a zero that Grappler cannot fold, or it would fix the length for every turn."""
     value = tf.convert_to_tensor(value)
-    return value[tf.random.uniform([], 0, 1, tf.int32) :] if value.shape.rank else value
+    if tf.executing_eagerly() or not value.shape.rank:
+        return value
+    return value[tf.random.uniform([], 0, 1, tf.int32) :]
 
 
 def index_in(keys: Tensor, queries: Tensor) -> Tensor:
-    """Each query's place among the different `keys`, or -1."""
+    """Each query's index among the distinct `keys`, or -1."""
     count = tf.size(keys)
-    places = tf.unique(tf.concat([keys, tf.reshape(queries, [-1])], 0)).idx[count:]
-    return tf.reshape(tf.where(places < count, places, -1), tf.shape(queries))
+    indices = tf.unique(tf.concat([keys, tf.reshape(queries, [-1])], 0)).idx[count:]
+    return tf.reshape(tf.where(indices < count, indices, -1), tf.shape(queries))
 
 
 def is_among(keys: Tensor, queries: Tensor) -> Tensor:
@@ -48,15 +55,15 @@ def distinct(values: Tensor) -> Tensor:
 def is_first(values: Tensor) -> Tensor:
     """True where a value has not come before."""
     kinds, kind = tf.unique(values)
-    places = tf.range(tf.size(values))
-    return tf.gather(tf.math.unsorted_segment_min(places, kind, tf.size(kinds)), kind) == places
+    indices = tf.range(tf.size(values))
+    return tf.gather(tf.math.unsorted_segment_min(indices, kind, tf.size(kinds)), kind) == indices
 
 
 def count(flags: Tensor, axis: int | None = None) -> Tensor:
     return tf.reduce_sum(tf.cast(flags, tf.int32), axis)
 
 
-def fitted(rows: Tensor, length: Tensor) -> Tensor:
+def pad_or_cut(rows: Tensor, length: Tensor) -> Tensor:
     """Cut to `length` rows, or padded with zeros or empty strings."""
     rows = rows[:length]
     filler = tf.zeros(tf.concat([[length - tf.shape(rows)[0]], tf.shape(rows)[1:]], 0), rows.dtype)
@@ -64,9 +71,9 @@ def fitted(rows: Tensor, length: Tensor) -> Tensor:
     return tf.ensure_shape(tf.concat([rows, filler], 0), [known, *rows.shape[1:]])
 
 
-def parts(texts: Tensor, separator: str) -> Tensor:
+def split_all(texts: Tensor, separators: str) -> Tensor:
     """The parts of all `texts` that are not empty, in one list."""
-    return tf.raw_ops.StringSplit(input=tf.reshape(texts, [-1]), delimiter=separator).values
+    return tf.raw_ops.StringSplit(input=tf.reshape(texts, [-1]), delimiter=separators).values
 
 
 def first_error(*checks: tuple[Tensor, Tensor]) -> Tensor:

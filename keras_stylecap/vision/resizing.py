@@ -1,0 +1,23 @@
+"""The one resize, for training, the Python API and exports."""
+
+import tensorflow as tf
+
+from keras_stylecap.core.tensor import Tensor
+from keras_stylecap.models.detector.detector_settings import LEAST_SIDE
+
+
+def resize(pixels: Tensor, size: Tensor) -> Tensor:
+    """uint8 `pixels` [H, W, 3] at the height and width `size`."""
+    return tf.saturate_cast(tf.round(tf.image.resize(pixels, size, antialias=True)), tf.uint8)
+
+
+def central_square(pixels: Tensor) -> Tensor:
+    side = tf.reduce_min(tf.shape(pixels)[:2])
+    return tf.image.resize_with_crop_or_pad(pixels, side, side)
+
+
+def resize_within(pixels: Tensor, short_side: int, long_side: int) -> Tensor:
+    """Keeps the aspect ratio, and scales until one of the sides reaches its limit."""
+    sides = tf.cast(tf.shape(pixels)[:2], tf.float64)
+    scale = tf.reduce_min([short_side, long_side] / tf.sort(sides))
+    return resize(pixels, tf.maximum(tf.cast(tf.round(sides * scale), tf.int32), LEAST_SIDE))
