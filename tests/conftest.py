@@ -58,7 +58,7 @@ def toy_encoder(monkeypatch):
 
     def forward(pixels):
         batches.append(len(pixels))
-        grid = pixels.reshape(-1, 4, 56, 4, 56, 3).mean(axis=(2, 4)) / 255
+        grid = np.reshape(pixels, (-1, 4, 56, 4, 56, 3)).mean(axis=(2, 4)) / 255
         grid = np.concatenate([grid, np.sin(7 * grid)], axis=-1)
         return grid, grid.mean(axis=(1, 2))
 

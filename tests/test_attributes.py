@@ -1,15 +1,20 @@
 """From detected attributes to words: the table, augmentation, the priors and the constraints."""
 
 from collections import Counter
+from functools import cache
 
 import keras
 import numpy as np
 import pytest
+import tensorflow as tf
 from sklearn.decomposition import PCA
-from toys import toy_batch, toy_cvae
+from toy_presets import constraints_of
+from toys import keeps, toy_batch, toy_cvae
 
-from keras_stylecap.generation.attribute_constraints import AttributeConstraints, Sighting
-from keras_stylecap.generation.constraints import MAX_PHRASE_WORDS, Constraints
+from keras_stylecap.generation.constraints import MAX_PHRASE_WORDS
+from keras_stylecap.generation.grounding import AttributeGrounding
+from keras_stylecap.generation.token_lookup import TokenLookup
+from keras_stylecap.presets.config import find_preset
 from keras_stylecap.text.attribute_augmentation import AttributeAugmenter
 from keras_stylecap.text.attribute_table import AttributeTable
 from keras_stylecap.text.attribute_vectors import (
@@ -19,11 +24,14 @@ from keras_stylecap.text.attribute_vectors import (
 )
 from keras_stylecap.text.ban_list import BanList
 from keras_stylecap.text.vocabulary import Vocabulary
+from keras_stylecap.vision.detector_config import DetectorConfig
+from keras_stylecap.vision.features import Detections
 
 TABLE = AttributeTable.load()
 WORDS = "a and with dog dogs puppy ball tennis man girl wet soaked black white red little"
 VOCABULARY = Vocabulary(WORDS.split())
-SEEN = [Sighting("dog", {"wet": 0.4, "black": 0.9}), Sighting("sports ball", {"red": 0.1})]
+CLASSES, ATTRIBUTES = ("dog", "person", "sports ball"), tuple(sorted(TABLE.attributes))
+SEEN = [("dog", {"wet": 0.4, "black": 0.9}), ("sports ball", {"red": 0.1})]
 
 
 def test_nothing_that_the_ban_list_keeps_from_people_fits_a_person():
@@ -105,9 +113,29 @@ def test_the_priors_mean_is_equation_3_in_training_and_in_search(tmp_path):
     )
 
 
-def options(grounding, seen=SEEN, n=9, **given):
-    constraints = Constraints.parse(VOCABULARY, **given)
-    return list(AttributeConstraints(TABLE, VOCABULARY).options(seen, grounding, n, constraints))
+@cache
+def grounding_of(vocabulary):
+    detector = DetectorConfig.load(find_preset("style_seqcvae_grounded")).changed(
+        classes=CLASSES, attributes=ATTRIBUTES, model_labelled=()
+    )
+    return AttributeGrounding(detector, vocabulary, TokenLookup(vocabulary))
+
+
+def options(grounding, seen=SEEN, n=9, vocabulary=VOCABULARY, **given):
+    """The items that each of `n` captions must include, each as its set of phrases."""
+    attributes = [[own.get(name, 0) for name in ATTRIBUTES] for _, own in seen]
+    detections = Detections(
+        boxes=tf.tile([[0.0, 0, 1, 1]], [len(seen), 1]),
+        classes=tf.constant([CLASSES.index(label) for label, _ in seen], tf.int32),
+        scores=tf.ones(len(seen)),
+        attributes=tf.constant(attributes, tf.float32, (len(seen), len(ATTRIBUTES))),
+        features=None,
+        pooled=None,
+    )
+    given = constraints_of(**given)
+    rows = grounding_of(vocabulary).requirements(detections, grounding, n, given, lambda _: True)
+    items = (given.requiring(row).include.numpy() for row in rows)
+    return [tuple(set(item.decode().split("|")) - {""} for item in own) for own in items]
 
 
 @pytest.mark.parametrize(
@@ -123,38 +151,37 @@ def options(grounding, seen=SEEN, n=9, **given):
 def test_a_forced_adjective_must_describe_its_own_object(caption, individual, weak, several):
     words = caption.split()
     by_name = zip(["black", "wet", "red"], options("individual"), strict=True)
-    assert [name for name, option in by_name if option.kept_by(words)] == individual
-    assert [option.kept_by(words) for option in options("weak")] == [weak]
-    assert [option.kept_by(words) for option in options("several")] == [several]
+    assert [name for name, option in by_name if keeps(words, option)] == individual
+    assert [keeps(words, option) for option in options("weak")] == [weak]
+    assert [keeps(words, option) for option in options("several")] == [several]
 
 
 def test_plurals_need_two_objects_and_two_colours_are_joined():
-    [option] = options("individual", [Sighting("dog", {"black": 1})] * 2)
-    assert option.kept_by(["black", "dogs"])
-    black, _ = options("individual", [Sighting("dog", {name: 1}) for name in ("black", "white")])
-    assert not black.kept_by(["black", "dogs"])
-    black, _ = options("individual", [Sighting("dog", {"black": 1, "white": 0.5})])
-    assert black.kept_by("a black and white dog".split())
+    [option] = options("individual", [("dog", {"black": 1})] * 2)
+    assert keeps(["black", "dogs"], option)
+    black, _ = options("individual", [("dog", {name: 1}) for name in ("black", "white")])
+    assert not keeps(["black", "dogs"], black)
+    black, _ = options("individual", [("dog", {"black": 1, "white": 0.5})])
+    assert keeps("a black and white dog".split(), black)
 
 
 def test_fewer_captions_than_attributes_share_them_all():
-    [black], [wet], [red] = (option.include for option in options("individual"))
-    assert [option.include for option in options("individual", n=2)] == [(black | red,), (wet,)]
+    [black], [wet], [red] = options("individual")
+    assert options("individual", n=2) == [(black | red,), (wet,)]
 
 
 def test_the_callers_words_come_first():
     [option] = options("individual", include="girl", avoid=["dog", "puppy"])
-    assert option.kept_by("a girl with a red ball".split())
-    assert not option.kept_by("a red ball".split())
+    assert keeps("a girl with a red ball".split(), option)
+    assert not keeps("a red ball".split(), option)
     assert options("weak", include=["girl", "man"], at_least=1) == []
-    assert options("none") == options("weak", []) == options("several", [Sighting("dog", {})]) == []
+    assert options("none") == options("weak", []) == options("several", [("dog", {})]) == []
 
 
 def test_a_crowded_photo_stays_within_the_words_that_a_search_can_follow():
     vocabulary = Vocabulary(sorted({*TABLE.attributes, *" ".join(TABLE.label_of).split()}))
-    seen = [Sighting(x, dict.fromkeys(TABLE.attributes, 1)) for x in ("person", "person", "dog")]
+    seen = [(x, dict.fromkeys(TABLE.attributes, 1)) for x in ("person", "person", "dog")]
     for grounding in ("weak", "individual", "several"):
-        found = list(
-            AttributeConstraints(TABLE, vocabulary).options(seen, grounding, 2, Constraints())
-        )
-        assert 0 < max(len(set().union(*option.tracked)) for option in found) <= MAX_PHRASE_WORDS
+        found = options(grounding, seen, 2, vocabulary)
+        words = [set(" ".join(set().union(*items)).split()) for items in found]
+        assert 0 < max(map(len, words)) <= MAX_PHRASE_WORDS

@@ -2,17 +2,17 @@
 
 import json
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import Image
 
 from keras_stylecap import Captioner, DataError, PhotoError, UsageError
-from keras_stylecap.presets.config import PresetConfig, find_preset
+from keras_stylecap.presets.config import FORMAT_VERSION, PresetConfig, find_preset
 from keras_stylecap.presets.preset import Preset
 from keras_stylecap.presets.request import Request
 from keras_stylecap.text.lexicon import Lexicon
-from keras_stylecap.text.vocabulary import Vocabulary
 
 
 @pytest.fixture(scope="module")
@@ -151,16 +151,25 @@ def test_a_ban_list_keeps_its_words_out(captioner, temple):
     assert words.isdisjoint(caption.text.split())
 
 
-@pytest.mark.parametrize(
-    ("name", "version"), [("senti_attend", 1), ("style_seqcvae", 2), ("style_seqcvae_grounded", 3)]
-)
-def test_a_shipped_preset_is_small_and_survives_a_round_trip(tmp_path, name, version):
+def test_a_preset_of_format_1_gives_the_captions_that_it_gave():
+    """Commit 3d77bf9 wrote the preset, and its captions of a photo of these two colours."""
+    folder = Path(__file__).parent / "stored/preset_v1"
+    assert PresetConfig.load(folder).format_version == 1
+    photo = Image.new("RGB", (224, 224), "skyblue")
+    photo.paste("green", (0, 150, 224, 224))
+    captioner = Captioner.from_preset(folder)
+    found = [[x.text, x.score] for x in captioner.generate(photo, captioner.styles)]
+    expected = json.loads((folder / "captions.json").read_text())
+    assert found == [[text, pytest.approx(score, abs=2e-3)] for text, score in expected]
+
+
+@pytest.mark.parametrize("name", ["senti_attend", "style_seqcvae", "style_seqcvae_grounded"])
+def test_a_shipped_preset_is_small_and_survives_a_round_trip(tmp_path, name):
     folder = find_preset(name)
     assert sum(path.stat().st_size for path in folder.iterdir()) < 25e6
     preset = Preset.load(folder)
-    assert preset.config.format_version == version  # Each version needs a preset that tests it.
     preset.save(tmp_path, (folder / "README.md").read_text())
-    assert PresetConfig.load(tmp_path) == preset.config.changed(format_version=3)
+    assert PresetConfig.load(tmp_path) == preset.config.changed(format_version=FORMAT_VERSION)
     for file in ("vocabulary.txt", *(path.name for path in folder.glob("*.safetensors"))):
         assert (tmp_path / file).read_bytes() == (folder / file).read_bytes()
 
@@ -187,8 +196,8 @@ def test_a_callers_option_beats_a_styles_and_a_styles_beats_the_presets():
     )
 
     def guidance(**options):
-        request = Request.of(config, Vocabulary([]), ["neutral", "Humorous"], 1, None, **options)
-        return [voice.search.guidance for voice in request.styles.values()]
+        request = Request.of(config, ["neutral", "Humorous"], 1, None, **options)
+        return [style.search.guidance for style in request.styles.values()]
 
     assert guidance() == [0.1, 0.7]
     assert guidance(guidance=0) == [0, 0]

@@ -12,10 +12,15 @@ from keras_stylecap.vision.photos import load_photo
 from keras_stylecap.vision.phrase_encoder import encode_phrases
 
 
+def square_of(photo):
+    """The pixels that `transformers` was given."""
+    return np.asarray(load_photo(photo).resize((224, 224), Image.Resampling.BILINEAR))
+
+
 @pytest.mark.parametrize("jit_compile", [False, True])
 def test_siglip_equals_transformers(temple, jit_compile):
     encoder = ImageEncoder(EncoderSpec(), jit_compile)
-    [(grid, pooled)] = encoder.encode([encoder.resize(load_photo(temple))])
+    grid, pooled = map(np.asarray, encoder.encode([square_of(temple)])[0])
     assert grid.shape == (14, 14, 768)
     cells = [[-0.1792, 0.3963, 0.3993], [-0.0829, -1.0557, 0.8375], [-0.9529, 0.2580, 0.8024]]
     np.testing.assert_allclose(grid[[0, 1, 13], [0, 3, 13], :3], cells, atol=0.005)
@@ -31,7 +36,7 @@ def test_the_text_tower_equals_transformers():
 def test_resnet_50_equals_transformers(temple):
     """`microsoft/resnet-50` holds the same weights."""
     encoder = ImageEncoder(EncoderSpec(name="timm/resnet50.a1_in1k"))
-    [(grid, pooled)] = encoder.encode([encoder.resize(load_photo(temple))])
+    grid, pooled = map(np.asarray, encoder.encode([square_of(temple)])[0])
     assert grid.shape == (7, 7, 2048)
     np.testing.assert_allclose(pooled[[1513, 738, 1384]], [1.9054, 1.8678, 1.3261], atol=0.01)
     assert encoder.spec.revision
@@ -41,8 +46,8 @@ def test_center_crop_cuts_the_sides_and_squash_keeps_them():
     photo = Image.new("RGB", (900, 300))
     photo.paste("white", (0, 0, 200, 300))
     crop, squash = (ImageEncoder(EncoderSpec(resize=how)) for how in ("center_crop", "squash"))
-    assert crop.resize(photo).max() == 0
-    assert squash.resize(photo).mean() == pytest.approx(255 * 2 / 9, abs=1)
+    assert np.max(crop.resize(np.asarray(photo))) == 0
+    assert np.mean(squash.resize(np.asarray(photo))) == pytest.approx(255 * 2 / 9, abs=1)
 
 
 @pytest.mark.parametrize("size", [1, 4, 7, 14])

@@ -17,6 +17,8 @@ from serving_double import serving
 from benchmarks.serving_loader import Loader
 from keras_stylecap import Captioner, Client, Detector, ServerError, UsageError
 from keras_stylecap.serving.protocol import INPUTS
+from keras_stylecap.vision.encoder_spec import EncoderSpec
+from keras_stylecap.vision.image_encoder import ImageEncoder
 from keras_stylecap.vision.photos import load_photo
 
 ROOT = Path(__file__).parents[1]
@@ -85,7 +87,12 @@ def test_a_row_depends_on_neither_its_place_nor_bad_neighbours(loader, photos, s
         "Unknown style": {"style": b"\xff"},
     }
     if signature == "constrained":
-        faults |= {"'qwertz'": {"include": "qwertz"}, "No caption": {"include": "a", "avoid": "a"}}
+        faults |= {
+            "'qwertz'": {"include": "qwertz"},
+            "to be avoided": {"include": "a", "avoid": "a"},
+        }
+        faults["No positive caption can have 'sad'"] = {"include": "sad"}
+        faults["Found no caption"] = {"include": "dog dog"}
     other = good | {"image_bytes": photos[1], "style": "neutral", "seed": 2, "include": "red"}
 
     def ask(*rows):
@@ -121,7 +128,7 @@ def test_only_inputs_of_different_lengths_fail_a_request(loader, photos):
 def test_it_needs_only_core_ops_and_stores_each_weight_once(version, captioner):
     assert not [name for name in operations(version) if re.match("Xla|.*PyFunc|TFText", name)]
     assert not any(f.attr["_XlaMustCompile"].b for f in functions(version))
-    encoder = captioner._viewer.encoder.forward.python_function.__self__
+    encoder = ImageEncoder(EncoderSpec()).forward.python_function.__self__
     weights = 4 * (captioner.model.count_params() + encoder.count_params())
     size = sum(path.stat().st_size for path in version.rglob("*") if path.is_file())
     assert 0.99 < size / weights <= 1.15

@@ -6,16 +6,16 @@ import tensorflow as tf
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from photo_files import readable, saved, unreadable
-from PIL import Image, ImageOps
+from PIL import Image
 
 from keras_stylecap.serving.photo_decoding import decode_photo
-from keras_stylecap.serving.resizing import resize
 from keras_stylecap.vision.photos import load_photo
+from keras_stylecap.vision.resizing import central_square, resize
 
 PIXELS, SIZE = tf.TensorSpec([None] * 3, tf.uint8), tf.TensorSpec([2], tf.int32)
 decode = tf.function(decode_photo, [tf.TensorSpec([], tf.string)], autograph=False)
 squash = tf.function(lambda x, size: resize(x, size), [PIXELS, SIZE], autograph=False)
-crop = tf.function(lambda x, size: resize(x, size, True), [PIXELS, SIZE], autograph=False)
+crop = tf.function(lambda x, size: resize(central_square(x), size), [PIXELS, SIZE], autograph=False)
 
 
 @pytest.fixture(scope="module")
@@ -29,8 +29,7 @@ def test_every_kind_of_file_gives_pillows_pixels(photo):
         assert error == "", name
         expected = load_photo(file)
         assert pixels.shape[:2] == expected.size[::-1], name
-        expected = expected.resize((64, 48), Image.Resampling.BILINEAR)
-        np.testing.assert_array_equal(squash(pixels, [48, 64]), expected, name)
+        np.testing.assert_array_equal(pixels, expected, name)
 
 
 def test_cmyk_differs_only_by_rounding(photo):
@@ -56,10 +55,14 @@ def test_a_file_with_damaged_bytes_gives_a_photo_or_a_message(photo, kind):
 
 @settings(max_examples=60)
 @given(st.tuples(*[st.integers(1, 700)] * 2), st.tuples(*[st.integers(32, 300)] * 2))
-def test_resizing_is_pillows_to_the_last_bit(shape, size):
+def test_resizing_is_within_one_level_of_pillows(shape, size):
     pixels = np.random.default_rng(shape).integers(256, size=(*shape, 3), dtype="uint8")
     image, square = Image.fromarray(pixels), size[:1] * 2
     expected = image.resize(size[::-1], Image.Resampling.BILINEAR)
-    np.testing.assert_array_equal(squash(pixels, size), expected)
-    expected = ImageOps.fit(image, square, Image.Resampling.BILINEAR)
-    np.testing.assert_array_equal(crop(pixels, square), expected)
+    np.testing.assert_allclose(squash(pixels, size), np.asarray(expected, int), atol=1)
+    np.testing.assert_array_equal(squash(pixels, size), resize(pixels, size))  # As in Python.
+    side = min(shape)
+    top, left = ((length - side) // 2 for length in shape)
+    centre = image.crop((left, top, left + side, top + side))
+    expected = centre.resize(square, Image.Resampling.BILINEAR)
+    np.testing.assert_allclose(crop(pixels, square), np.asarray(expected, int), atol=1)

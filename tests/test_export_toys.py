@@ -5,15 +5,14 @@ import pytest
 import tensorflow as tf
 from exports import assert_same, export, rows_of
 from photo_files import saved
+from toy_presets import CONFIG, toy_captioner, toy_preset
 from toys import toy_cvae, toy_model
 
 from benchmarks.serving_loader import Loader
 from keras_stylecap import Captioner, Detector, ServerError, UsageError
-from keras_stylecap.presets.config import PresetConfig, find_preset
-from keras_stylecap.presets.preset import Preset
+from keras_stylecap.presets.config import find_preset
 from keras_stylecap.serving import saved_model
 from keras_stylecap.serving.protocol import XLA_FLAG
-from keras_stylecap.text.ban_list import BanList
 from keras_stylecap.text.vocabulary import Vocabulary
 from keras_stylecap.vision.detector_config import DetectorConfig
 from keras_stylecap.vision.image_encoder import ImageEncoder
@@ -21,13 +20,6 @@ from keras_stylecap.vision.photos import load_photo
 from keras_stylecap.vision.region_finder import RegionFinder
 
 VOCABULARY = Vocabulary("a dog car snow in the red wet muddy".split())
-CONFIG = {
-    "model": {},
-    "encoder": {"resize": "center_crop"},
-    "grid_size": 3,
-    "styles": {"neutral": {}, "wry": {}, "glad": {}},
-    "search": {"max_words": 7, "beam_width": 2},
-}
 
 
 @pytest.fixture(autouse=True)
@@ -48,17 +40,12 @@ def files(temple):
     return [saved(photo, "PNG"), saved(photo.rotate(90, expand=True), "JPEG")]
 
 
-def captioner_of(model, finder=None, /, **changes):
-    config = PresetConfig.checked(CONFIG | {"model_class": type(model).__name__} | changes)
-    return Captioner(Preset(config, VOCABULARY, model, finder), BanList.parse([]))
-
-
 @pytest.mark.slow
 def test_an_xla_export_needs_the_servers_flag_and_gives_the_same(loader_program, files, tmp_path):
     model = toy_cvae(len(VOCABULARY))
     settings = {"feature_dim": 9, **model.settings.model_dump(mode="json")}
     search = CONFIG["search"] | {"diversity": 1, "draws": 3}
-    captioner_of(model, model=settings, search=search)._preset.save(tmp_path / "my run/best", "")
+    toy_preset(model, VOCABULARY, model=settings, search=search).save(tmp_path / "my run/best", "")
     result = export(
         "--model", tmp_path / "my run/best", "--out", tmp_path / "out", "--xla", "-n", 2
     )
@@ -90,9 +77,11 @@ def test_a_resnet_detector_grounds_several_objects(loader_program, files, tmp_pa
         attributes=("muddy", "red", "wet"),
     )
     model = toy_model(len(VOCABULARY), feature_dim=512)
-    captioner = captioner_of(
+    finder = RegionFinder(detector)
+    captioner = toy_captioner(
         model,
-        RegionFinder(detector),
+        VOCABULARY,
+        finder,
         encoder=None,
         regions={"source": "detector", "count": 3},
         search=CONFIG["search"] | {"grounding": "several"},
@@ -100,7 +89,7 @@ def test_a_resnet_detector_grounds_several_objects(loader_program, files, tmp_pa
     with Loader(loader_program, captioner.export(tmp_path, n=1)) as loader:
         rows = rows_of(loader, "serving_default", {"image_bytes": files, "style": ["wry"] * 2})
         [found] = rows_of(loader, "detect", {"image_bytes": files[:1]})
-    expected = Detector(captioner._preset.finder).detect(files[0])
+    expected = Detector(finder).detect(files[0])
     assert [label for label in found["labels"] if label] == [x.label for x in expected] != []
     assert found["boxes"][0] == pytest.approx(expected[0].box, abs=0.5)
     for row, file in zip(rows, files, strict=True):
@@ -109,15 +98,15 @@ def test_a_resnet_detector_grounds_several_objects(loader_program, files, tmp_pa
 
 
 def test_a_version_appears_only_when_it_is_whole(tmp_path, monkeypatch):
-    captioner = captioner_of(toy_model(len(VOCABULARY)), search={"method": "greedy"})
+    captioner = toy_captioner(toy_model(len(VOCABULARY)), VOCABULARY, search={"method": "greedy"})
     for name in ("2", "010", "notes"):
         (tmp_path / name).mkdir()
     before, write_warmup = set(tmp_path.iterdir()), saved_model.write_warmup
 
-    def last_step(scratch, writer):
+    def last_step(scratch, pipeline):
         assert set(tmp_path.iterdir()) - before == {scratch}
         assert not scratch.name.isdecimal()
-        write_warmup(scratch, writer)
+        write_warmup(scratch, pipeline)
 
     monkeypatch.setattr(saved_model, "write_warmup", last_step)
     version = captioner.export(tmp_path)
@@ -135,7 +124,7 @@ def test_a_version_appears_only_when_it_is_whole(tmp_path, monkeypatch):
 
 def test_a_model_of_imported_features_is_refused(tmp_path):
     regions = {"source": "imported", "count": 3}
-    captioner = captioner_of(toy_model(len(VOCABULARY)), encoder=None, regions=regions)
+    captioner = toy_captioner(toy_model(len(VOCABULARY)), VOCABULARY, encoder=None, regions=regions)
     with pytest.raises(UsageError, match="cannot read a photo"):
         captioner.export(tmp_path / "out")
     assert not list(tmp_path.iterdir())

@@ -1,69 +1,26 @@
-"""An export's constraints and selection, against those on strings."""
+"""Text typed into an export, against Python's reading of it."""
 
-import itertools
+import sys
+import unicodedata
 
-import numpy as np
 import pytest
 import tensorflow as tf
-from hypothesis import assume, given, settings
-from hypothesis import strategies as st
-from keras import tree
-from toys import plain_rules
 
-from keras_stylecap import UsageError
-from keras_stylecap.generation import selection
-from keras_stylecap.generation.constraint_table import NEVER, START_STATE, compile_constraints
-from keras_stylecap.generation.constraints import Constraints
-from keras_stylecap.serving.graph_constraints import GraphVocabulary
-from keras_stylecap.serving.graph_table import compile_in_graph, is_kept
-from keras_stylecap.serving.pool import Pool, select
+from keras_stylecap.generation.token_lookup import TokenLookup
+from keras_stylecap.graph_ops import first_error
+from keras_stylecap.serving.typed_text import TextParser
 from keras_stylecap.text.tokens import detokenize, tokenize
-from keras_stylecap.text.vocabulary import PAD, Vocabulary
+from keras_stylecap.text.vocabulary import Vocabulary
 
-WORDS = ["dog", "red", "fire"]
-VOCABULARY = Vocabulary([*WORDS, "ugly", "hot-dog", "man", "'s", "is", "n't", "caf\u00e9"])
-IN_GRAPH = GraphVocabulary(VOCABULARY)
-RULES = tree.map_structure(
-    lambda x: x if x is None else tf.constant(x), plain_rules(VOCABULARY, ["ugly"])
-)
-CAPTIONS = [c for length in range(1, 5) for c in itertools.product(WORDS, repeat=length)]
+VOCABULARY = Vocabulary("dog red fire hot-dog man 's is n't caf\u00e9 \u30ac\u30b9".split())
+LOOKUP, PARSER = TokenLookup(VOCABULARY), TextParser("".join(VOCABULARY.words))
 TEXT = tf.TensorSpec([], tf.string)
-parse = tf.function(IN_GRAPH.parse, [TEXT, TEXT], autograph=False)
-
-phrases = st.lists(st.sampled_from(WORDS), min_size=1, max_size=3).map(" ".join)
-items = st.lists(phrases, min_size=1, max_size=2).map("|".join)
-
-
-def ids(captions, places=4):
-    rows = [VOCABULARY.encode(words)[1:-1] + [PAD] * (places - len(words)) for words in captions]
-    return np.array(rows, "int32")
 
 
 @tf.function(input_signature=[TEXT, TEXT], autograph=False)
-def table_of(include, avoid):
-    table = compile_in_graph(IN_GRAPH.parse(include, avoid)[0], IN_GRAPH, RULES, tf.constant(0))
-    return table, is_kept(table, tf.constant(ids(CAPTIONS)))
-
-
-@settings(max_examples=150)
-@given(st.lists(items, max_size=3), st.lists(phrases, max_size=2))
-def test_the_table_accepts_exactly_the_captions_that_keep_the_constraints(include, avoid):
-    try:
-        constraints = Constraints.parse(VOCABULARY, include, avoid)
-    except UsageError:
-        assume(False)
-    table, kept = table_of(",".join(include), ",".join(avoid))
-    kept = kept.numpy() & ~table.avoided.numpy()[ids(CAPTIONS)].any(axis=1)
-    assert kept.tolist() == [constraints.kept_by(words) for words in CAPTIONS]
-    expected = compile_constraints(constraints, VOCABULARY)
-    np.testing.assert_array_equal(table.avoided, expected.avoided)
-    assert min(table.distance[START_STATE], NEVER) == expected.distance[START_STATE]
-
-
-@pytest.mark.parametrize(("include", "avoid"), [("ugly", ""), ("red dog", "dog")])
-def test_a_banned_or_avoided_word_cannot_be_included(include, avoid):
-    assert table_of(include, avoid)[0].distance[START_STATE] == NEVER
-    assert table_of(f"{include}|fire fire fire", avoid)[0].distance[START_STATE] == 3
+def parse(include, avoid):
+    found, error = PARSER.constraints(include, avoid)
+    return found, first_error((error != "", error), (True, found.error(LOOKUP)))
 
 
 @pytest.mark.parametrize(
@@ -77,13 +34,17 @@ def test_a_banned_or_avoided_word_cannot_be_included(include, avoid):
         "Hot-Dog -- red -",
         "CAF\u00c9",
         "\ufeffred\u00a0dog",
+        "\uff32\uff25\uff24 \ufb01re",  # Full-width letters, and a ligature.
+        "CAFE\u0301",  # A combining accent.
+        "\U0001d403\U0001d40e\U0001d406",  # Mathematical bold.
+        "\uff76\uff9e\uff7d",  # Half-width katakana, which compose only once they are widened.
     ],
 )
 def test_typed_words_are_cut_as_in_python_and_joined_again(typed):
     found, error = parse(typed, "")
     assert error == ""
     assert found.include.numpy().tolist() == [" ".join(tokenize(typed)).encode()]
-    [text] = IN_GRAPH.texts(IN_GRAPH.ids(found.include)).numpy()
+    [text] = LOOKUP.texts(LOOKUP.ids(found.include)).numpy()
     assert text.decode() == detokenize(tokenize(typed))
 
 
@@ -103,13 +64,11 @@ def test_bad_words_get_a_message(include, avoid, message):
     assert message in parse(include, avoid)[1].numpy().decode()
 
 
-@settings(max_examples=40)
-@given(st.lists(st.sampled_from(CAPTIONS), min_size=1, max_size=9), st.integers(1, 5))
-def test_selection_picks_what_python_picks(captions, n):
-    rng = np.random.default_rng(n)
-    scores = {words: -rng.random() for words in captions}
-    pool = Pool(tf.constant(ids(captions)), tf.constant([scores[words] for words in captions]))
-    best, worths = select(pool, n, 0.7)
-    expected = selection.select(scores, n, 0.7)
-    np.testing.assert_array_equal(best.tokens, ids(expected))
-    np.testing.assert_allclose(worths, list(expected.values()), atol=1e-6)
+def test_each_character_that_nfkc_changes_is_changed_as_in_python():
+    characters = map(chr, range(sys.maxunicode + 1))
+    changed = [c for c in characters if not unicodedata.is_normalized("NFKC", c)]
+    assert len(changed) > 4000
+    for start in range(0, len(changed), 200):
+        text = " ".join(changed[start : start + 200])
+        found = PARSER.normalised(text).numpy().decode()
+        assert found.split() == unicodedata.normalize("NFKC", text).lower().split()

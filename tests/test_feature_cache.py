@@ -1,3 +1,5 @@
+import hashlib
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -5,8 +7,11 @@ from PIL import Image
 from keras_stylecap import DataError, UsageError
 from keras_stylecap.data.batches import Batches, Example, PhotoInputs
 from keras_stylecap.data.feature_cache import FeatureCache, read_entry
+from keras_stylecap.data.region_cache import detected_entries, read_regions
+from keras_stylecap.presets.config import find_preset
 from keras_stylecap.vision.encoder_spec import EncoderSpec
 from keras_stylecap.vision.image_encoder import ImageEncoder
+from keras_stylecap.vision.region_finder import RegionFinder
 
 
 @pytest.fixture
@@ -38,7 +43,6 @@ def test_a_rerun_encodes_only_what_is_missing_cut_short_or_changed(tmp_path, pho
 @pytest.mark.parametrize(
     "other",
     [
-        {"resize": "center_crop"},
         {"revision": "0" * 40},
         {"name": "timm/resnet50.a1_in1k", "revision": EncoderSpec().pinned().revision},
     ],
@@ -75,8 +79,64 @@ def test_a_damaged_entry_is_never_served(tmp_path, photos):
         read_entry(entry)
 
 
-def test_version_1_caches_keep_their_place(tmp_path):
-    assert cache(tmp_path).folder == tmp_path / "cache/v1/siglip2-base-patch16-224-b5f60c83852d"
+def test_two_files_with_the_same_pixels_share_an_entry(tmp_path, photos, toy_encoder):
+    Image.open(photos[3]).save(copy := tmp_path / "copy.bmp")
+    first, second = (cache(tmp_path).fill([photo])[photo] for photo in (photos[3], copy))
+    assert (first, toy_encoder) == (second, [1])
+
+
+def test_precisions_never_mix(tmp_path, photos, toy_encoder, monkeypatch):
+    first = cache(tmp_path).fill(photos[:1])
+    monkeypatch.setattr(ImageEncoder, "precision", "bfloat16")
+    assert cache(tmp_path).fill(photos[:1]) != first
+    assert toy_encoder == [1, 1]
+
+
+def test_resizes_never_mix(tmp_path, toy_encoder):
+    image = Image.new("RGB", (900, 300))
+    image.paste("red", (0, 0, 225, 300))
+    image.save(photo := tmp_path / "wide.png")
+    hows = ("squash", "center_crop", "squash")
+    found = [red(cache(tmp_path, resize=how).fill([photo])[photo]) for how in hows]
+    assert (found, toy_encoder) == ([64, 0, 64], [1, 1])
+
+
+@pytest.fixture
+def sizes(tmp_path, toy_encoder):
+    """A photo that needs no resize, and one that does."""
+    paths = [tmp_path / f"{side}.png" for side in (224, 225)]
+    for path, level in zip(paths, (50, 60), strict=True):
+        Image.new("RGB", (int(path.stem), 224), (level, 0, 0)).save(path)
+    return paths
+
+
+def write_version_1(folder, photo, **arrays):
+    key = hashlib.sha256(photo.read_bytes()).hexdigest()
+    (folder / key[:2]).mkdir(parents=True, exist_ok=True)
+    np.savez(folder / key[:2] / f"{key}.npz", **arrays)
+
+
+def test_a_version_1_entry_serves_only_a_photo_that_needs_no_resize(tmp_path, sizes, monkeypatch):
+    folder = tmp_path / "cache/v1/siglip2-base-patch16-224-b5f60c83852d"
+    for photo in sizes:
+        write_version_1(folder, photo, grid=np.ones((4, 4, 6)), pooled=np.ones(6))
+    assert [*map(red, cache(tmp_path).fill(sizes).values())] == [255, 60]
+    monkeypatch.setattr(ImageEncoder, "precision", "bfloat16")
+    assert [*map(red, cache(tmp_path).fill(sizes).values())] == [50, 60]
+
+
+def test_version_1_regions_serve_only_a_photo_that_needs_no_resize(tmp_path, sizes, monkeypatch):
+    def forward(pixels):
+        return np.ones((len(pixels), 14, 14, 768)), np.ones((len(pixels), 768))
+
+    monkeypatch.setattr(ImageEncoder, "forward", staticmethod(forward))
+    finder = RegionFinder.load(find_preset("style_seqcvae_grounded"))
+    fresh = detected_entries(finder, sizes, tmp_path / "empty")
+    for photo in sizes:
+        marked = vars(read_regions(fresh[photo])) | {"pooled": np.zeros(768)}
+        write_version_1(tmp_path / "cache/regions/v1" / finder.fingerprint, photo, **marked)
+    entries = detected_entries(finder, sizes, tmp_path / "cache")
+    assert [read_regions(entries[photo]).pooled[0] for photo in sizes] == [0, 1]
 
 
 def test_an_epoch_streams_each_caption_once_with_its_own_photo(tmp_path, photos):

@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import sys
 import zipfile
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 from keras_stylecap.core.hub import download
@@ -11,7 +12,7 @@ from keras_stylecap.vision.encoder_spec import SIGLIP2, SIGLIP2_REVISION
 
 ROOT = Path(__file__).parents[1]
 LAYERS = """cli api serving training evaluation data presets generation vision models text
-    core""".split()
+    graph_ops core""".split()
 PRESETS = ("senti_attend", "style_seqcvae", "style_seqcvae_grounded")
 CAPTION_WITH_EACH = """
 import sys
@@ -27,15 +28,34 @@ for preset in sys.argv[2:]:
 """
 
 
-def test_imports_point_down_the_layers():
-    checked = 0
-    for path in ROOT.glob("keras_stylecap/**/[!_]*.py"):
-        layer = Path(path.relative_to(ROOT).parts[1]).stem
+def imports():
+    """The package's modules that each of them imports, inside functions too."""
+    paths = ROOT.glob("keras_stylecap/**/[!_]*.py")
+    modules = {".".join(path.relative_to(ROOT).with_suffix("").parts): path for path in paths}
+    found = {module: set() for module in modules}
+    for module, path in modules.items():
         for node in ast.walk(ast.parse(path.read_text())):
-            if isinstance(node, ast.ImportFrom) and node.module.startswith("keras_stylecap."):
-                assert LAYERS.index(node.module.split(".")[1]) >= LAYERS.index(layer), path
-                checked += 1
-    assert checked > 50
+            if isinstance(node, ast.ImportFrom):
+                found[module] |= {node.module, *(f"{node.module}.{x.name}" for x in node.names)}
+            elif isinstance(node, ast.Import):
+                found[module] |= {x.name for x in node.names}
+    return {module: own & set(modules) for module, own in found.items()}
+
+
+def test_imports_point_down_the_layers():
+    pairs = [(module, other) for module, own in imports().items() for other in own]
+    assert len(pairs) > 50
+    for pair in pairs:
+        upper, lower = (LAYERS.index(name.split(".")[1]) for name in pair)
+        assert upper <= lower, pair
+
+
+def test_there_is_no_import_circle():
+    TopologicalSorter(imports()).prepare()  # Raises a `CycleError` that names the modules.
+
+
+def test_few_modules_lie_outside_the_layers():
+    assert len(list(ROOT.glob("keras_stylecap/*.py"))) <= 6
 
 
 def test_the_wheel_is_whole_and_captions_offline_with_each_preset(tmp_path, temple):

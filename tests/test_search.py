@@ -1,17 +1,31 @@
 import itertools
 from collections import Counter
+from typing import NamedTuple
 
 import numpy as np
 import pytest
 from keras import ops
-from toys import OURS, exhaustive, is_well_formed, log_softmax, plain_rules, toy_inputs, toy_model
+from toys import (
+    OURS,
+    ToySearch,
+    exhaustive,
+    is_well_formed,
+    log_softmax,
+    plain_rules,
+    toy_inputs,
+    toy_model,
+)
 
 from keras_stylecap.generation.decoder import Decoder
-from keras_stylecap.generation.search_settings import SearchSettings
+from keras_stylecap.generation.logits_processor import mask
+from keras_stylecap.generation.pipeline import CaptionPipeline
+from keras_stylecap.generation.search_settings import SearchSettings, StyleOptions
+from keras_stylecap.generation.selected_options import SelectedOptions
 from keras_stylecap.generation.word_rules import FORBIDDEN, compile_rules
 from keras_stylecap.text.ban_list import BanList
 from keras_stylecap.text.lexicon import StyleWords
 from keras_stylecap.text.vocabulary import END, START, Vocabulary
+from keras_stylecap.vision.feature_extractor import FeatureExtractor, PhotoFeatures
 
 WORDS = Vocabulary(["a", "and", "dog", "red", "ugly"])
 RULES = plain_rules(WORDS, banned=["ugly"])
@@ -37,9 +51,9 @@ class Bigrams:
 
 def run(words, table, n=1, rules=None, **settings):
     vocabulary = Vocabulary(words.split())
-    decoder = Decoder(Bigrams(vocabulary, table), (rules or plain_rules)(vocabulary))
+    decoder = ToySearch(Bigrams(vocabulary, table), vocabulary, (rules or plain_rules)(vocabulary))
     inputs = {"style": np.zeros(1, "int32")}
-    found = decoder(inputs, SearchSettings(**settings), n, np.random.default_rng(0))
+    found = decoder(inputs, SearchSettings(**settings), n)
     return [" ".join(vocabulary.decode(ids)) for ids in found.tokens[0]], found
 
 
@@ -50,7 +64,7 @@ def photo_of(inputs, row):
 @pytest.mark.parametrize("seed", range(2))
 def test_a_wide_beam_equals_exhaustive_search(seed):
     model, inputs = toy_model(len(WORDS), seed, **OURS), toy_inputs(3, seed)
-    decoder = Decoder(model, RULES)
+    decoder = ToySearch(model, WORDS, RULES)
     for penalty in (0, 0.7, 2):
         found = decoder(inputs, SearchSettings(beam_width=100, max_words=4, length_penalty=penalty))
         for row in range(3):
@@ -59,43 +73,100 @@ def test_a_wide_beam_equals_exhaustive_search(seed):
             assert 20 < count < 100
             assert [tuple(WORDS.decode(ids)) for ids in found.tokens[row, :count]] == [*expected]
             np.testing.assert_allclose(found.scores[row, :count], [*expected.values()], atol=1e-4)
+            sums = exhaustive(model, WORDS, photo_of(inputs, row), 4, 0)
+            log_probs = [sums[words] for words in expected]
+            np.testing.assert_allclose(found.log_probs[row, :count], log_probs, atol=1e-4)
             assert not found.tokens[row, count:].any()
-            assert found.ended[row].sum() == count
+            assert found.finished[row].sum() == count
 
 
 def test_samples_are_well_formed_and_scored_as_by_teacher_forcing():
     model, photo = toy_model(len(WORDS), **OURS), toy_inputs(1)
     settings = SearchSettings(method="sample", temperature=3, top_p=1, max_words=6)
-    found = Decoder(model, RULES)(photo, settings, 400, np.random.default_rng(0))
+    found = ToySearch(model, WORDS, RULES)(photo, settings, 400)
     expected = exhaustive(model, WORDS, photo, 6, settings.length_penalty)
-    assert 100 < found.ended.sum() < 400
-    for ids, score, ended in zip(found.tokens[0], found.scores[0], found.ended[0], strict=True):
+    assert 100 < found.finished.sum() < 400
+    for ids, score, ended in zip(found.tokens[0], found.scores[0], found.finished[0], strict=True):
         assert not {START, END, 3} & set(ids)
         words = tuple(WORDS.decode(ids))
         assert not words or is_well_formed(words)
         assert not ended or score == pytest.approx(expected[words], abs=1e-4)
+    sums = exhaustive(model, WORDS, photo, 6, 0)
+    log_probs = [sums[tuple(WORDS.decode(ids))] for ids in found.tokens[found.finished]]
+    np.testing.assert_allclose(found.log_probs[found.finished], log_probs, atol=1e-4)
 
 
 @pytest.mark.parametrize("method", ["beam", "greedy", "sample"])
 def test_xla_equals_eager_and_holds_one_while_loop(method):
     model, settings = toy_model(len(WORDS), **OURS), SearchSettings(method=method, max_words=6)
-    decoders = [Decoder(model, RULES, jit_compile) for jit_compile in (True, False)]
-    compiled, eager = (d(toy_inputs(), settings, 4, np.random.default_rng(1)) for d in decoders)
+    decoders = [ToySearch(model, WORDS, RULES, jit_compile) for jit_compile in (True, False)]
+    compiled, eager = (d(toy_inputs(), settings, 4) for d in decoders)
     assert compiled.tokens.any()
     np.testing.assert_array_equal(compiled.tokens, eager.tokens)
     np.testing.assert_allclose(compiled.scores, eager.scores, atol=1e-5)
-    [traced] = decoders[0]._search._list_all_concrete_functions()
+    [traced] = decoders[0].decoder.compiled._list_all_concrete_functions()
     assert traced.function_def.attr["_XlaMustCompile"].b
     assert sum("While" in op.type for op in traced.graph.get_operations()) == 1
 
 
 def test_a_photos_beam_does_not_depend_on_its_batch():
-    decoder, inputs = Decoder(toy_model(len(WORDS), **OURS), RULES), toy_inputs(4)
+    decoder, inputs = ToySearch(toy_model(len(WORDS), **OURS), WORDS, RULES), toy_inputs(4)
     together = decoder(inputs, SearchSettings(beam_width=3))
     for row in range(4):
         alone = decoder(photo_of(inputs, row), SearchSettings(beam_width=3))
         np.testing.assert_array_equal(alone.tokens[0], together.tokens[row])
-    assert decoder._search.experimental_get_tracing_count() == 2
+    assert decoder.compilations == 2
+
+
+@pytest.mark.parametrize("method", ["beam", "greedy"])
+def test_one_search_with_settings_for_each_row_equals_the_rows_alone(method):
+    styles = [StyleWords(), StyleWords(markers=("red",), bias={"red": 1}), StyleWords()]
+    rules = compile_rules(WORDS, BanList.parse(["ugly"]), styles)
+    search = ToySearch(toy_model(len(WORDS), **OURS), WORDS, rules, neutral=0)
+    inputs = toy_inputs(4)  # In the styles 1, 2, 0 and 1.
+    by_photo = {
+        "strength": [1, 0.7, 1, 0.3],
+        "guidance": [0.2, 1.5, 0.4, 0.8],
+        "length_penalty": [0, 0.7, 2, 1.2],
+    }
+    shared = SearchSettings(method=method, beam_width=3, max_words=6, guidance=1)
+    together = search(inputs, shared, **by_photo)
+    assert together.tokens[:, 0, 0].all()
+    for row in range(4):
+        own = shared.changed(**{name: values[row] for name, values in by_photo.items()})
+        alone = search(photo_of(inputs, row), own)
+        np.testing.assert_array_equal(alone.tokens[0], together.tokens[row])
+        np.testing.assert_allclose(alone.scores[0], together.scores[row], atol=1e-4)
+
+
+class AtMostOnce(NamedTuple):
+    """A logits processor whose state says whether a caption has used `word`."""
+
+    word: np.ndarray
+
+    def start(self, rows):
+        return ops.zeros((rows,), "bool")
+
+    def bias(self, state):
+        return 0.0
+
+    def penalty(self, state, tokens, position):
+        return mask(~(state[:, None] & (ops.arange(len(WORDS)) == self.word)))
+
+    def advance(self, state, words):
+        return state | (words == self.word)
+
+
+def test_the_search_takes_a_processor_that_it_does_not_know():
+    model, photo = toy_model(len(WORDS), **OURS), toy_inputs(1)
+    once = AtMostOnce(np.int32(WORDS.tokens.index("dog")))
+    settings = SearchSettings(beam_width=100, max_words=4)
+    found = ToySearch(model, WORDS, RULES)(photo, settings, extra=[once])
+    every = exhaustive(model, WORDS, photo, 4, settings.length_penalty)
+    expected = {words: score for words, score in every.items() if words.count("dog") < 2}
+    assert len(expected) < len(every)
+    assert [tuple(WORDS.decode(ids)) for ids in found.tokens[found.finished]] == [*expected]
+    np.testing.assert_allclose(found.scores[found.finished], [*expected.values()], atol=1e-4)
 
 
 GARDEN_PATH = {
@@ -157,10 +228,19 @@ def test_when_nothing_ends_the_best_unfinished_caption_is_cut_at_a_whole_word(me
 
     chain = "<start> dog runs with a ball".split()
     table = {last: {word: 1} for last, word in itertools.pairwise(chain)}
-    texts, found = run("a ball dog runs with", table, rules=endless, method=method, max_words=4)
-    assert texts[0] == "dog runs"
-    assert not found.ended.any()
-    assert -1 < found.scores[0, 0] <= 0
+    vocabulary = Vocabulary("a ball dog runs with".split())
+    pipeline = CaptionPipeline(
+        FeatureExtractor(None),
+        Decoder(Bigrams(vocabulary, table)),
+        vocabulary,
+        endless(vocabulary),
+        ["neutral"],
+    )
+    options = StyleOptions(style=0, search=SearchSettings(method=method, max_words=4))
+    found = pipeline(PhotoFeatures({}, np.int64(0)), SelectedOptions([options]))
+    assert pipeline.texts(found) == ["dog runs"]
+    assert not found.finished[0]
+    assert -1 < found.scores[0] <= 0
 
 
 def test_an_unlikely_end_does_not_beat_whole_captions():
@@ -185,8 +265,8 @@ def test_the_repetition_penalty_turns_to_a_new_word(penalty, best):
 def test_guided_scores_equal_two_teacher_forced_passes():
     model, inputs = toy_model(len(WORDS), **OURS), toy_inputs()
     settings = SearchSettings(beam_width=3, guidance=0.8, length_penalty=0, max_words=5)
-    found = Decoder(model, RULES, neutral=0)(inputs, settings)
-    assert found.ended.all()
+    found = ToySearch(model, WORDS, RULES, neutral=0)(inputs, settings)
+    assert found.finished.all()
     for row, beam in itertools.product(range(2), range(3)):
         tokens = np.array([WORDS.encode(WORDS.decode(found.tokens[row, beam]))])
         batch = photo_of(inputs, row) | {"tokens": tokens}

@@ -1,10 +1,18 @@
 import keras
 import numpy as np
 import pytest
-from toys import AUTHORS, OURS, log_softmax, plain_rules, toy_batch, toy_inputs, toy_model
+from toys import (
+    AUTHORS,
+    OURS,
+    ToySearch,
+    log_softmax,
+    plain_rules,
+    toy_batch,
+    toy_inputs,
+    toy_model,
+)
 
 from keras_stylecap import SentiAttend, UsageError
-from keras_stylecap.generation.decoder import Decoder
 from keras_stylecap.generation.search_settings import SearchSettings
 from keras_stylecap.models.stored_weights import named_weights
 from keras_stylecap.text.vocabulary import PAD, Vocabulary
@@ -135,9 +143,9 @@ def test_a_saved_model_reloads_to_the_same_captions(settings, tmp_path):
     loaded = keras.saving.load_model(tmp_path / "model.keras")
     assert loaded.settings == model.settings
     assert int(loaded.optimizer.iterations) == 1
-    rules = plain_rules(Vocabulary("bcdefghi"))
+    words = Vocabulary("bcdefghi")
     first, second = (
-        Decoder(m, rules, jit_compile=False)(toy_inputs(), SearchSettings(max_words=5))
+        ToySearch(m, words, plain_rules(words), False)(toy_inputs(), SearchSettings(max_words=5))
         for m in (model, loaded)
     )
     assert first.tokens.any()

@@ -17,7 +17,7 @@ def accepts(text, style="neutral", ban_list=None):
     rules = compile_rules(vocabulary, ban_list or BanList.load(), [*STYLES.values()])
     state = [*STYLES].index(style)
     for token in vocabulary.encode(words)[1:]:
-        state = rules.next_state[state, token]
+        state = rules.next_state[state, rules.kind[token]]
         if state == FORBIDDEN:
             return False
     return True

@@ -13,6 +13,10 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from typer.testing import CliRunner
 
 from keras_stylecap import SentiAttend, StyleSeqCVAE
+from keras_stylecap.generation.decoder import Decoder
+from keras_stylecap.generation.repetition_penalty import RepetitionPenalty
+from keras_stylecap.generation.search import SearchParameters
+from keras_stylecap.generation.search_settings import StyleOptions
 from keras_stylecap.generation.word_rules import compile_rules
 from keras_stylecap.text.ban_list import BanList
 from keras_stylecap.text.lexicon import StyleWords
@@ -67,6 +71,47 @@ def toy_batch():
 
 def plain_rules(vocabulary, banned=()):
     return compile_rules(vocabulary, BanList.parse(banned), [StyleWords()] * 3)
+
+
+class ToySearch:
+    """A `Decoder` with the word rules and the repetition penalty, on NumPy's arrays and noise."""
+
+    def __init__(self, model, vocabulary, rules, jit_compile=True, neutral=None):
+        self.decoder = Decoder(model, neutral, jit_compile)
+        self.rules, self.repetition = rules, RepetitionPenalty.of(vocabulary)
+
+    @property
+    def compilations(self):
+        return self.decoder.compiled.experimental_get_tracing_count()
+
+    def __call__(self, inputs, settings, n=1, seed=0, extra=(), includes=False, **by_photo):
+        """`extra` are more processors, and `by_photo` gives a setting a value for each photo."""
+        style, rng = inputs["style"], np.random.default_rng(seed)
+        plan = self.decoder.plan(StyleOptions(style=int(style.max()), search=settings), n, includes)
+        photos, steps = len(style), plan.max_words + 1
+
+        def numbers(name):
+            return np.full(photos, by_photo.get(name, getattr(settings, name)), "float32")
+
+        noise = rng.standard_normal((photos, plan.draws, steps, self.decoder.latent_dim), "float32")
+        parameters = SearchParameters(
+            style,
+            *map(numbers, ("strength", "guidance", "length_penalty", "temperature", "top_p")),
+            noise=noise * settings.diversity,
+            uniforms=rng.random((photos * plan.rows, steps), "float32"),
+        )
+        rules = self.rules._replace(style=style, strength=parameters.strength)
+        repetition = self.repetition._replace(cost=numbers("repetition_penalty"))
+        found = self.decoder(inputs, [rules, repetition, *extra], parameters, plan)
+        return found._make(map(np.asarray, found))
+
+
+def keeps(words, include, avoid=(), at_least=None):
+    """What constraints mean, on strings. Each item of `include` is a collection of phrases."""
+    text = f" {' '.join(words)} "
+    met = sum(any(f" {phrase} " in text for phrase in choices) for choices in include)
+    wanted = len(include) if at_least is None else at_least
+    return met >= wanted and not any(f" {phrase} " in text for phrase in avoid)
 
 
 def log_softmax(x):
