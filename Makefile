@@ -12,8 +12,10 @@ HELD_OUT := --config scripts/configs/results.yaml
 UPDATE := --update docs/results.md
 REPORT := $(HELD_OUT) --model $(MODEL) --keep runs/report \
 	$(UPDATE) --update README.md --update $(PRESET)/README.md
+# Files go in name order: by number of tests, the few long ones would run last, on one core.
+PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
-.PHONY: install demo test test-all preset detector results benchmarks all-results
+.PHONY: install demo test test-slow test-all preset detector results benchmarks all-results
 
 install: $(INSTALLED)
 
@@ -27,13 +29,16 @@ demo: $(INSTALLED)
 	@$(BIN)/stylecap caption --model $(MODEL) $(if $(GROUNDED),-n 5,$(STYLES:%=--style %)) -- \
 		"$${PHOTO:-$$(echo .venv/lib/python*/site-packages/sklearn/datasets/images/flower.jpg)}"
 
-# Files go in name order: by number of tests, the few long ones would run last, on one core.
-test: CHOSEN := -m 'not slow'
-test test-all: $(INSTALLED)
+test: $(INSTALLED)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder $(CHOSEN)
+	$(PYTEST) -m 'not slow'
+
+test-slow: $(INSTALLED)
+	$(PYTEST) -m slow
+
+test-all: test test-slow
 
 # Each step resumes, so rerun this after an interruption.
 preset: $(INSTALLED) $(if $(GROUNDED),detector)

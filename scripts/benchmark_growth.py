@@ -69,6 +69,7 @@ def compilations(model: str) -> list[int]:
     from keras_stylecap import Captioner
 
     captioner, rng, counts = Captioner.from_preset(model), np.random.default_rng(0), []
+    pipeline: Any = captioner._pipeline
     words = np.array(["dog", "red shirt", "water", "ball", "two", "grass", "street", "snow"])
     for _ in range(REQUESTS):
         sizes = rng.integers(32, 900, (rng.choice([1, 2, 3], p=[0.85, 0.1, 0.05]), 2))
@@ -82,10 +83,8 @@ def compilations(model: str) -> list[int]:
             include=chosen[: rng.integers(3)],
             avoid=chosen[3 : 3 + rng.integers(3)],
         )
-        search: Any = captioner._writer.decoder._search
-        counts.append(search.experimental_get_tracing_count())
-    viewer: Any = captioner._viewer
-    encoders = viewer.encoder.forward.experimental_get_tracing_count()
+        counts.append(pipeline.decoder.compiled.experimental_get_tracing_count())
+    encoders = pipeline.extractor.encoder.forward.experimental_get_tracing_count()
     return [counts[REQUESTS // 2 - 1], counts[-1], encoders]
 
 

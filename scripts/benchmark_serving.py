@@ -104,7 +104,7 @@ def main(
     import_tensorflow_quietly()
     from benchmarks.serving_loader import build_loader
     from keras_stylecap.training.validation import references_by_photo
-    from reports.trial import HeldOut
+    from reports.evaluation_run import HeldOut
 
     by_photo = references_by_photo(HeldOut.from_yaml(config_file).flickr8k_test.read(data))
     stored = [path.read_bytes() for path in list(by_photo)[:photos]]

@@ -35,20 +35,22 @@ def main(
     from keras_stylecap import SentiAttend
     from keras_stylecap.training.fit import fit
     from reports import ablation_tables
-    from reports.trial import HeldOut, Trial
+    from reports.evaluation_run import EvaluationRun, HeldOut
 
     sources = HeldOut.from_yaml(held_out).flickrstyle_dev
 
-    def trials(variant: str, seed: int) -> dict[str, Trial]:
+    def by_style(variant: str, seed: int) -> dict[str, EvaluationRun]:
         folder = out / f"{variant}_{seed}"
         changes = {"model": {"variant": variant}, "fit": {"seed": seed}}
         config = yaml.safe_dump({"extends": str(config_file.resolve()), **changes})
         write_whole(folder / "config.yaml", config.encode())
         with redirect_stdout(sys.stderr):
             print(fit(SentiAttend, folder / "config.yaml", data, folder))
-        return {x.style: Trial(folder / "best", x, data, out / "captions") for x in sources}
+        return {x.style: EvaluationRun(folder / "best", x, data, out / "captions") for x in sources}
 
-    runs = {name: [trials(name, seed) for seed in range(seeds)] for name in ablation_tables.TITLES}
+    runs = {
+        name: [by_style(name, seed) for seed in range(seeds)] for name in ablation_tables.TITLES
+    }
     with meteor_scorer() as meteor:
         tables = {
             "accuracy": lambda: ablation_tables.accuracy_table(runs, meteor),

@@ -32,7 +32,7 @@ def main(
     import_tensorflow_quietly()
     from keras_stylecap import SentiAttend
     from keras_stylecap.training.fit import fit
-    from reports.trial import HeldOut, Trial
+    from reports.evaluation_run import EvaluationRun, HeldOut
 
     held_out = HeldOut.from_yaml(CONFIGS / "results.yaml")
     [dev] = (source for source in held_out.flickrstyle_dev if source.style == STYLE)
@@ -48,7 +48,7 @@ def main(
     print(f"Fine-tuning took {time.perf_counter() - start:.0f} seconds.", file=sys.stderr)
 
     def row(when: str, folder: Path, style: str) -> list[object]:
-        styled, plain = (Trial(folder, x, data, out / "captions") for x in (dev, plain_dev))
+        styled, plain = (EvaluationRun(folder, x, data, out / "captions") for x in (dev, plain_dev))
         written = dict(zip(styled.photos, styled.captions(style), strict=True))
         on_plain = accuracy([written[photo] for photo in plain.photos], plain.references)
         return [when, style, styled.scores(style)["cider"], on_plain["cider"]]

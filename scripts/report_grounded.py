@@ -33,8 +33,7 @@ def main(
     """Prints the tables of docs/results.md for a model with a detector."""
     import_tensorflow_quietly()
     from reports import detector_tables, grounded_tables, style_tables
-    from reports.grounded_trial import GroundedTrial
-    from reports.trial import HeldOut
+    from reports.evaluation_run import EvaluationRun, HeldOut
 
     held_out, detector = HeldOut.from_yaml(config_file), find_detector(model)
     if not (boxes := held_out.boxes):
@@ -42,8 +41,8 @@ def main(
     scratch = tempfile.TemporaryDirectory()
 
     @cache
-    def trial(name: str = model, source: Source = held_out.flickr8k_test) -> GroundedTrial:
-        return GroundedTrial(find_preset(name), source, data, keep or Path(scratch.name))
+    def run(name: str = model, source: Source = held_out.flickr8k_test) -> EvaluationRun:
+        return EvaluationRun(find_preset(name), source, data, keep or Path(scratch.name))
 
     tables: dict[str, Callable[[], str]] = {
         "boxes": lambda: detector_tables.boxes_table(detector, boxes.coco_val, data),
@@ -51,14 +50,14 @@ def main(
             detector, boxes.entities_test, data, boxes.benchmark_words
         ),
         "accuracy": lambda: style_tables.accuracy_table(
-            {"Flickr8k test": trial(), "COCO val": trial(model, held_out.coco_val)}
+            {"Flickr8k test": run(), "COCO val": run(model, held_out.coco_val)}
         ),
-        "grounding": lambda: grounded_tables.grounding_table(trial()),
-        "modes": lambda: grounded_tables.modes_table(trial()),
+        "grounding": lambda: grounded_tables.grounding_table(run()),
+        "modes": lambda: grounded_tables.modes_table(run()),
     }
     if rival:
         tables["priors"] = lambda: grounded_tables.priors_table(
-            {trial(name).config.model["prior"]: trial(name) for name in rival}
+            {run(name).config.model["prior"]: run(name) for name in rival}
         )
     with scratch:
         publish(tables, only, update, "grounded ")

@@ -42,8 +42,7 @@ def main(
 ) -> None:
     """Prints the tables of docs/results.md on the papers' metrics."""
     import_tensorflow_quietly()
-    from keras_stylecap.generation.writer import best_texts
-    from reports.trial import HeldOut, Trial
+    from reports.evaluation_run import EvaluationRun, HeldOut
 
     held_out, scratch = HeldOut.from_yaml(config_file), tempfile.TemporaryDirectory()
     test, train, senticap = held_out.flickr8k_test, held_out.flickr8k_train, held_out.senticap_test
@@ -52,22 +51,19 @@ def main(
     training = {"training": data / train.captions, "training_only": data / train.only}
 
     @cache
-    def trial(model: str = "senti_attend") -> Trial:
-        return Trial(find_preset(model), test, data, keep or Path(scratch.name))
+    def run(model: str = "senti_attend") -> EvaluationRun:
+        return EvaluationRun(find_preset(model), test, data, keep or Path(scratch.name))
 
     def scored(model: str, style: str, n: int, count: int | None, **options: Any) -> dict[str, Any]:
         own, results, listing = (
-            trial(model),
+            run(model),
             Path(scratch.name, "results.json"),
             Path(scratch.name, "only.txt"),
         )
-        names, penalty = (
-            [x.name for x in own.photos[:count]],
-            own.config.search_for(style).overlap_penalty,
-        )
+        names = [x.name for x in own.photos[:count]]
         rows = [
-            {"image_id": name, "caption": list(best_texts(pool, n, penalty)), "style": style}
-            for name, pool in zip(names, own.candidates(style, n, count), strict=True)
+            {"image_id": name, "caption": texts, "style": style}
+            for name, texts in zip(names, own.written(style, n, count), strict=True)
         ]
         results.write_text(json.dumps(rows))
         listing.write_text("\n".join(names))
@@ -91,7 +87,7 @@ def main(
         return scores_table(f"`-n {CAPTIONS}`", DIVERSITY, {"`style_seqcvae`": scores})
 
     def tokenizers() -> str:
-        ours = {"Flickr8k test, `senti_attend`": (trial().captions(NEUTRAL), trial().references)}
+        ours = {"Flickr8k test, `senti_attend`": (run().captions(NEUTRAL), run().references)}
         theirs = {f"SentiCap test, {x}": one_held_out(senticap.read(data), x) for x in POLARITIES}
         return tokenizers_table({**ours, **theirs})
 

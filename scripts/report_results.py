@@ -33,17 +33,19 @@ def main(
     """Prints the tables of docs/results.md for a model with the five styles."""
     import_tensorflow_quietly()
     from reports import control_tables, diversity_tables, style_tables
-    from reports.trial import HeldOut, Trial
+    from reports.evaluation_run import EvaluationRun, HeldOut
 
     held_out = HeldOut.from_yaml(config_file)
     scratch = tempfile.TemporaryDirectory()
 
     @cache
-    def trial(name: str, source: Source, enforce_style: bool = True) -> Trial:
-        return Trial(find_preset(name), source, data, keep or Path(scratch.name), enforce_style)
+    def run(name: str, source: Source, enforce_style: bool = True) -> EvaluationRun:
+        return EvaluationRun(
+            find_preset(name), source, data, keep or Path(scratch.name), enforce_style
+        )
 
-    def test(name: str = model) -> Trial:
-        return trial(name, held_out.flickr8k_test)
+    def test(name: str = model) -> EvaluationRun:
+        return run(name, held_out.flickr8k_test)
 
     def curves() -> str:
         lines = diversity_tables.curves(test(), test("senti_attend"))
@@ -53,14 +55,14 @@ def main(
 
     tables: dict[str, Callable[[], str]] = {
         "accuracy": lambda: style_tables.accuracy_table(
-            {"Flickr8k test": test(), "COCO val": trial(model, held_out.coco_val)}
+            {"Flickr8k test": test(), "COCO val": run(model, held_out.coco_val)}
         ),
         "sentiment": lambda: style_tables.sentiment_table(
-            test(), trial(model, held_out.flickr8k_test, enforce_style=False)
+            test(), run(model, held_out.flickr8k_test, enforce_style=False)
         ),
         "people": lambda: style_tables.people_table(test()),
         "written": lambda: style_tables.written_styles_table(
-            {source.style: trial(model, source) for source in held_out.flickrstyle_dev}
+            {source.style: run(model, source) for source in held_out.flickrstyle_dev}
         ),
         "strength": lambda: control_tables.strength_table(test()),
         "constraints": lambda: control_tables.constraints_table(test()),

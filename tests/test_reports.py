@@ -1,8 +1,13 @@
+import shutil
 from types import SimpleNamespace
 
 import pytest
 
+from keras_stylecap import Captioner
+from keras_stylecap.data.source import Source
+from keras_stylecap.presets.config import find_preset
 from reports.diversity_tables import measure
+from reports.evaluation_run import EvaluationRun
 from reports.markdown import rewrite, table
 
 
@@ -14,14 +19,26 @@ def test_a_marked_table_is_rewritten_and_its_namesake_is_not(tmp_path):
     assert page.read_text() == f"<!-- a -->\n{new}\n<!-- /a -->\n{other}"
 
 
-def test_captions_are_ranked_by_their_scores_and_never_by_the_references():
-    right, wrong = tuple("red dogs run fast".split()), tuple("owls fly by night".split())
-    pools = [[(right, -2), (wrong, -1), (right, -2)], [(tuple("two cats sit up".split()), -1)]]
-    trial = SimpleNamespace(
-        candidates=lambda *_: pools, references=[["red dogs run fast"], ["two cats sit up"]]
+def test_captions_keep_their_order_and_are_never_ranked_by_the_references():
+    right, wrong, other = "red dogs run fast", "owls fly by night", "two cats sit up"
+    run = SimpleNamespace(
+        written=lambda *_, **__: [[wrong, right], [other]],
+        drawn=lambda *_: [[right, wrong, right], [other]],
+        references=[[right], [other]],
     )
-    point = measure(trial, None, 0)
+    point = measure(run, None, 0)
     assert point.distinct == point.distinct_drawn == pytest.approx(100 * 1.5 / 20)
     assert point.first_cider == pytest.approx(500)
     assert point.mean_cider == pytest.approx(750)
     assert point.oracle_cider == pytest.approx(1000)
+
+
+def test_a_report_scores_the_apis_caption_and_resumes(temple, tmp_path, monkeypatch, one_encoder):
+    monkeypatch.setattr("keras_stylecap.training.validation.DEFAULT_ROOT", tmp_path / "cache")
+    (tmp_path / "captions.txt").write_text(f"{temple.name}\ta tower by a lake\n")
+    source = Source(format="flickr8k", captions="captions.txt", photos=temple.parent)
+    run = EvaluationRun(find_preset("senti_attend"), source, tmp_path, tmp_path / "kept")
+    [expected] = Captioner.from_preset("senti_attend").generate(temple, "positive")
+    assert run.captions("positive") == [expected.text]
+    shutil.rmtree(tmp_path / "cache")
+    assert run.captions("positive") == [expected.text]

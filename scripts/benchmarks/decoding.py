@@ -10,21 +10,24 @@ import torch
 
 from benchmarks import torch_search
 from benchmarks.flops import count_flops
+from benchmarks.search_arguments import search_arguments
 from benchmarks.timing import GRAPH, OURS, TORCH, Race, check_same, race
 from benchmarks.torch_models import TorchSentiAttend, TorchSeqCVAE
 from benchmarks.workload import STEPS, STYLES, Size
 from keras_stylecap import SentiAttend, StyleSeqCVAE
 from keras_stylecap.generation.constraint_table import compile_constraints
 from keras_stylecap.generation.constraints import Constraints
-from keras_stylecap.generation.decoder import NUMBERS, Decoder
+from keras_stylecap.generation.decoder import Decoder, as_tensors
 from keras_stylecap.generation.search import search
-from keras_stylecap.generation.search_settings import SearchSettings
+from keras_stylecap.generation.search_settings import SearchSettings, StyleOptions
+from keras_stylecap.generation.token_lookup import TokenLookup
 from keras_stylecap.generation.word_rules import compile_rules
 from keras_stylecap.text.ban_list import BanList
 from keras_stylecap.text.lexicon import StyleWords
 from keras_stylecap.text.vocabulary import SPECIAL_TOKENS, Vocabulary
 
 BEAM = SearchSettings(max_words=STEPS - 1, diversity=0)  # The last step is the end token's.
+OPTIONS = StyleOptions(style=1, search=BEAM)
 
 
 class DecodingRaces:
@@ -34,7 +37,8 @@ class DecodingRaces:
         self.rival = rival(self.model).eval()
         self.vocabulary = Vocabulary([f"w{i}" for i in range(size.words - len(SPECIAL_TOKENS))])
         rules = compile_rules(self.vocabulary, BanList.parse([]), [StyleWords()] * STYLES)
-        self.decoder = Decoder(self.model, rules)
+        arguments = search_arguments(self.vocabulary, rules, OPTIONS)
+        self.processors, self.parameters = as_tensors(arguments)
         batch = size.batch_by_photo()
         self.photo = {"regions": batch["regions"][:1], "style": np.ones(1, "int32")}
         self._given = (torch.tensor(self.photo["regions"]), torch.tensor([1]))
@@ -48,34 +52,32 @@ class DecodingRaces:
         plan = self._plan(False)._replace(method="greedy", width=captions)
         theirs = partial(torch_search.greedy, self.rival, *self._given, torch.tensor(noise[0]))
         work = f"{captions} caption{'s' * (captions > 1)}"
-        return self._race(work, inputs, self.decoder.rules, plan, theirs, repeats)
+        return self._race(work, inputs, self.processors, plan, theirs, repeats)
 
     def beam(self, constraints: int, repeats: int) -> Race:
-        words, rules = self.vocabulary.words[:constraints], self.decoder.rules
+        words, processors = self.vocabulary.words[:constraints], [*self.processors]
         if words:
-            table = compile_constraints(Constraints.parse(self.vocabulary, words), self.vocabulary)
-            rules = rules._replace(constraints=tf.nest.map_structure(tf.constant, table))
+            lookup, rules = TokenLookup(self.vocabulary), processors[0]
+            processors.append(compile_constraints(Constraints.of(words), lookup, rules))
         options = (BEAM.beam_width, STEPS, self.vocabulary.encode(words)[1:-1])
         theirs = partial(torch_search.beam_search, self.rival, *self._given, *options)
         work = f"beam of {BEAM.beam_width}" + f", {constraints} words to include" * bool(words)
-        return self._race(work, self.photo, rules, self._plan(bool(words)), theirs, repeats)
+        return self._race(work, self.photo, processors, self._plan(bool(words)), theirs, repeats)
 
     def _plan(self, includes: bool) -> Any:
-        return self.decoder.plan(self.photo["style"], BEAM, 1, includes)
+        return Decoder(self.model).plan(OPTIONS, 1, includes)
 
     def _race(
         self,
         work: str,
         inputs: Any,
-        rules: Any,
+        processors: Any,
         plan: Any,
         theirs: Callable[[], object],
         repeats: int,
     ) -> Race:
-        numbers = {name: tf.constant(getattr(BEAM, name), tf.float32) for name in NUMBERS}
-
         def run(compiled: Any) -> None:
-            found = compiled(tf.nest.map_structure(tf.constant, inputs), rules, numbers, plan)
+            found = compiled(as_tensors(inputs), processors, self.parameters, plan)
             if found.steps != STEPS:
                 raise AssertionError(f"The search stopped after {found.steps} steps.")
 

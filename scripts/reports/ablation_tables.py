@@ -6,11 +6,11 @@ from statistics import fmean
 from keras_stylecap.evaluation.metrics.accuracy import Scorer
 from keras_stylecap.evaluation.metrics.pairs import Pairs, adjective_scores, noun_match
 from keras_stylecap.evaluation.metrics.style import styled_share
+from reports.evaluation_run import EvaluationRun
 from reports.markdown import table
-from reports.trial import Trial
 
-# For each variant and each seed, a trial for each style.
-Runs = Mapping[str, Sequence[Mapping[str, Trial]]]
+# For each variant and each seed, an evaluation for each style.
+Runs = Mapping[str, Sequence[Mapping[str, EvaluationRun]]]
 
 TITLES = {
     "attend": "Attend",
@@ -22,18 +22,18 @@ TITLES = {
 
 
 def accuracy_table(runs: Runs, meteor: Scorer) -> str:
-    def measure(trial: Trial, style: str) -> list[float]:
-        scores = trial.scores(style)
-        found = meteor(trial.captions(style), trial.references)["meteor"].corpus
+    def measure(run: EvaluationRun, style: str) -> list[float]:
+        scores = run.scores(style)
+        found = meteor(run.captions(style), run.references)["meteor"].corpus
         return [scores["bleu_1"], scores["bleu_4"], scores["rouge_l"], found, scores["cider"]]
 
     return _table(runs, {"BLEU-1": 1, "BLEU-4": 1, "ROUGE-L": 1, "METEOR": 1, "CIDEr": 1}, measure)
 
 
 def style_table(runs: Runs) -> str:
-    def measure(trial: Trial, style: str) -> list[float]:
-        given = (Pairs({}, style), trial.captions(style), trial.references)
-        marked = styled_share(trial.captions(style), trial.styles[style].markers, ())
+    def measure(run: EvaluationRun, style: str) -> list[float]:
+        given = (Pairs({}, style), run.captions(style), run.references)
+        marked = styled_share(run.captions(style), run.styles[style].markers, ())
         found = adjective_scores(*given)
         return [
             marked,
@@ -48,12 +48,12 @@ def style_table(runs: Runs) -> str:
 
 
 def _table(
-    runs: Runs, decimals: Mapping[str, int], measure: Callable[[Trial, str], list[float]]
+    runs: Runs, decimals: Mapping[str, int], measure: Callable[[EvaluationRun, str], list[float]]
 ) -> str:
     """A cell has each seed's mean over the styles."""
     rows = []
     for variant, seeds in runs.items():
-        by_style = ([measure(trial, style) for style, trial in own.items()] for own in seeds)
+        by_style = ([measure(run, style) for style, run in own.items()] for own in seeds)
         by_seed = ([fmean(column) for column in zip(*own, strict=True)] for own in by_style)
         columns = zip(zip(*by_seed, strict=True), decimals.values(), strict=True)
         rows.append(

@@ -6,16 +6,16 @@ from statistics import fmean
 from typing import Any
 
 import nltk
-import numpy as np
 
 from keras_stylecap.core.errors import UsageError
 from keras_stylecap.evaluation.metrics.accuracy import accuracy
 from keras_stylecap.generation.constraints import Constraints
+from keras_stylecap.presets.request import Request
 from keras_stylecap.text.nltk_data import needing
 from keras_stylecap.text.styles import NEUTRAL
 from keras_stylecap.text.tokens import tokenize
+from reports.evaluation_run import EvaluationRun
 from reports.markdown import table
-from reports.trial import Trial
 
 STRENGTHS = (0.25, 0.5, 0.75, 1.0)
 STRENGTH_PHOTOS = 100
@@ -23,13 +23,13 @@ RANDOM_CASES = 1000
 NOUN_PHOTOS = 300
 
 
-def strength_table(trial: Trial) -> str:
+def strength_table(run: EvaluationRun) -> str:
     """The share of captions that have one of the style's markers. Strength 0 is neutral."""
     rows = []
-    for style, words in trial.styles.items():
+    for style, words in run.styles.items():
         if words.markers:
-            columns = [trial.captions(NEUTRAL, STRENGTH_PHOTOS)]
-            columns += [trial.captions(style, STRENGTH_PHOTOS, strength=x) for x in STRENGTHS]
+            columns = [run.captions(NEUTRAL, STRENGTH_PHOTOS)]
+            columns += [run.captions(style, STRENGTH_PHOTOS, strength=x) for x in STRENGTHS]
             markers = set(words.markers)
             shares = (
                 fmean(not markers.isdisjoint(tokenize(x)) for x in texts) for texts in columns
@@ -38,12 +38,12 @@ def strength_table(trial: Trial) -> str:
     return table(["Styled captions, %, at strength", "0", *(f"{x:g}" for x in STRENGTHS)], rows)
 
 
-def constraints_table(trial: Trial) -> str:
-    cases = [RANDOM_CASES, trial.config.model_dump_json()]  # They use every style's settings.
-    counts = Counter(trial.remembered(NEUTRAL, cases, lambda: _random_cases(trial)))
-    references = trial.references[:NOUN_PHOTOS]
-    free = trial.captions(NEUTRAL)[:NOUN_PHOTOS]
-    forced = trial.remembered(NEUTRAL, ["noun", NOUN_PHOTOS], lambda: _with_a_noun(trial))
+def constraints_table(run: EvaluationRun) -> str:
+    cases = [RANDOM_CASES, run.config.model_dump_json()]  # They use every style's settings.
+    counts = Counter(run.remembered(NEUTRAL, cases, lambda: _random_cases(run)))
+    references = run.references[:NOUN_PHOTOS]
+    free = run.captions(NEUTRAL)[:NOUN_PHOTOS]
+    forced = run.remembered(NEUTRAL, ["noun", NOUN_PHOTOS], lambda: _with_a_noun(run))
     rows: list[list[object]] = [
         ["Random cases searched", f"{RANDOM_CASES:,}"],
         ["The caption keeps the constraints", f"{counts['kept']:,}"],
@@ -53,13 +53,13 @@ def constraints_table(trial: Trial) -> str:
         ["CIDEr, free", accuracy(free, references)["cider"]],
         ["CIDEr, with a noun from the references", accuracy(forced, references)["cider"]],
     ]
-    return table(["Flickr8k test", trial.validator.preset.model.title], rows)
+    return table(["Flickr8k test", run.validator.preset.model.title], rows)
 
 
-def _random_cases(trial: Trial) -> list[str]:
+def _random_cases(run: EvaluationRun) -> list[str]:
     rng = random.Random(0)
     outcomes: list[str] = []
-    words = trial.validator.preset.vocabulary.words
+    words = run.validator.preset.vocabulary.words
 
     def phrase(references: list[str]) -> str:
         """Any word at all, or a run of up to three from a reference."""
@@ -70,8 +70,8 @@ def _random_cases(trial: Trial) -> list[str]:
         return " ".join(sentence[start : start + rng.randint(1, 3)])
 
     while len(outcomes) - outcomes.count("refused") < RANDOM_CASES:
-        photo = rng.randrange(len(trial.photos))
-        own, style = trial.references[photo], rng.choice(list(trial.styles))
+        photo = rng.randrange(len(run.photos))
+        own, style = run.references[photo], rng.choice(list(run.styles))
         sets = (
             [phrase(own) for _ in range(rng.choice([1, 1, 3]))] for _ in range(rng.randint(1, 3))
         )
@@ -79,7 +79,7 @@ def _random_cases(trial: Trial) -> list[str]:
         avoid = [phrase(own) for _ in range(rng.randint(0, 2))]
         at_least = rng.randint(1, len(include))
         try:
-            text = _caption(trial, photo, style, include=include, avoid=avoid, at_least=at_least)
+            text = _caption(run, photo, style, include=include, avoid=avoid, at_least=at_least)
         except UsageError:
             outcomes.append("refused")
             continue
@@ -91,17 +91,17 @@ def _random_cases(trial: Trial) -> list[str]:
     return outcomes
 
 
-def _with_a_noun(trial: Trial) -> list[str]:
+def _with_a_noun(run: EvaluationRun) -> list[str]:
     """Each photo's caption with a random noun of its references that the model may say."""
     rng, captions = random.Random(0), []
-    for photo, references in enumerate(trial.references[:NOUN_PHOTOS]):
+    for photo, references in enumerate(run.references[:NOUN_PHOTOS]):
         with needing("averaged_perceptron_tagger_eng"):
             tagged = nltk.pos_tag_sents(map(tokenize, references))
         nouns = [word for sentence in tagged for word, tag in sentence if tag in ("NN", "NNS")]
         caption = ""
         for noun in rng.sample(nouns, len(nouns)):
             try:
-                caption = _caption(trial, photo, NEUTRAL, include=noun)
+                caption = _caption(run, photo, NEUTRAL, include=noun)
                 break
             except UsageError:
                 continue
@@ -109,11 +109,11 @@ def _with_a_noun(trial: Trial) -> list[str]:
     return captions
 
 
-def _caption(trial: Trial, photo: int, style: str, **asked: Any) -> str:
-    validator = trial.validator
-    constraints = Constraints.parse(validator.preset.vocabulary, **asked)
-    inputs = validator.photo_inputs([validator.entries[trial.photos[photo]]])
-    index, search = trial.config.style_index(style), trial.config.search_for(style)
-    rng = np.random.default_rng(photo)
-    [found] = validator.writer.write(inputs, index, search, 1, rng, constraints)
-    return next(iter(found), "")
+def _caption(run: EvaluationRun, photo: int, style: str, **asked: Any) -> str:
+    validator, request = run.validator, Request.of(run.config, style, **asked)
+    pipeline, options = validator.pipeline, validator.options(style)
+    constraints = Constraints.of(request.include, request.avoid, request.at_least)
+    if error := pipeline.error(constraints, options).numpy():
+        raise UsageError(error.decode())
+    found = pipeline(validator.features(run.photos[photo]), options, constraints=constraints)
+    return "".join(pipeline.texts(found))

@@ -8,11 +8,9 @@ from matplotlib.figure import Figure
 
 from keras_stylecap.evaluation.metrics.accuracy import cider_of_each
 from keras_stylecap.evaluation.metrics.diversity import distinct_share, div_n
-from keras_stylecap.generation.writer import best_texts
 from keras_stylecap.text.styles import NEUTRAL
-from keras_stylecap.text.tokens import detokenize
+from reports.evaluation_run import EvaluationRun
 from reports.markdown import table
-from reports.trial import Trial
 
 CAPTIONS, FIRST = 20, 5
 CURVE_PHOTOS = 200
@@ -31,11 +29,12 @@ class Point(NamedTuple):
     first_five_div_2: float
 
 
-def measure(trial: Trial, photos: int | None, overlap_penalty: float, **changes: Any) -> Point:
-    pools = trial.candidates(NEUTRAL, CAPTIONS, photos, **changes)
-    captions = [list(best_texts(pool, CAPTIONS, overlap_penalty)) for pool in pools]
-    drawn = [[detokenize(words) for words, _ in pool] for pool in pools]
-    ciders = cider_of_each(captions, trial.references[:photos])
+def measure(
+    run: EvaluationRun, photos: int | None, overlap_penalty: float, **changes: Any
+) -> Point:
+    captions = run.written(NEUTRAL, CAPTIONS, photos, overlap_penalty=overlap_penalty, **changes)
+    drawn = run.drawn(NEUTRAL, CAPTIONS, photos, **changes)
+    ciders = cider_of_each(captions, run.references[:photos])
     return Point(
         distinct=distinct_share(captions, CAPTIONS),
         distinct_drawn=distinct_share(drawn, CAPTIONS),
@@ -48,22 +47,22 @@ def measure(trial: Trial, photos: int | None, overlap_penalty: float, **changes:
     )
 
 
-def twenty_table(trial: Trial) -> str:
-    penalty = trial.config.search_for(NEUTRAL).overlap_penalty
+def twenty_table(run: EvaluationRun) -> str:
+    penalty = run.config.search_for(NEUTRAL).overlap_penalty
     rows = [
-        [name, *_cells(measure(trial, None, value))]
+        [name, *_cells(measure(run, None, value))]
         for name, value in (("As shipped", penalty), ("With no overlap penalty", 0))
     ]
     return table(["Flickr8k test, `-n 20`", *_COLUMNS], rows)
 
 
-def curves(ours: Trial, rival: Trial) -> dict[str, dict[str, Point]]:
+def curves(ours: EvaluationRun, rival: EvaluationRun) -> dict[str, dict[str, Point]]:
     """The rival gets our number of draws and our penalties, and ranks by its own scores."""
     search = ours.config.search_for(NEUTRAL)
 
-    def point(trial: Trial, **changes: Any) -> Point:
+    def point(run: EvaluationRun, **changes: Any) -> Point:
         return measure(
-            trial,
+            run,
             CURVE_PHOTOS,
             search.overlap_penalty,
             length_penalty=search.length_penalty,

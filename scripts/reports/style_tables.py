@@ -5,29 +5,29 @@ from collections.abc import Sequence
 from keras_stylecap.evaluation.metrics import style as style_metrics
 from keras_stylecap.evaluation.metrics.accuracy import accuracy
 from keras_stylecap.text.styles import NEUTRAL
+from reports.evaluation_run import EvaluationRun
 from reports.markdown import table
-from reports.trial import Trial
 
 POLARITIES = ("positive", "negative")
 
 
-def accuracy_table(trials: dict[str, Trial]) -> str:
+def accuracy_table(runs: dict[str, EvaluationRun]) -> str:
     keys = ("bleu_1", "bleu_4", "rouge_l", "cider")
     rows = [
-        [name, f"{len(trial.references):,}", *map(trial.scores(NEUTRAL).get, keys)]
-        for name, trial in trials.items()
+        [name, f"{len(run.references):,}", *map(run.scores(NEUTRAL).get, keys)]
+        for name, run in runs.items()
     ]
     return table(["Neutral captions", "Photos", "BLEU-1", "BLEU-4", "ROUGE-L", "CIDEr"], rows)
 
 
-def sentiment_table(trial: Trial, unenforced: Trial) -> str:
-    neutral = trial.scores(NEUTRAL)["cider"]
+def sentiment_table(run: EvaluationRun, unenforced: EvaluationRun) -> str:
+    neutral = run.scores(NEUTRAL)["cider"]
     columns = []
     for style, opposite in (POLARITIES, POLARITIES[::-1]):
-        captions = trial.captions(style)
-        own, other = trial.styles[style].markers, trial.styles[opposite].markers
+        captions = run.captions(style)
+        own, other = run.styles[style].markers, run.styles[opposite].markers
         plain = [style_metrics.without_adjectives(caption, own) for caption in captions]
-        cider = accuracy(plain, trial.references)["cider"]
+        cider = accuracy(plain, run.references)["cider"]
         commonest = style_metrics.adjective_counts(captions, own).most_common(5)
         columns.append(
             {
@@ -48,37 +48,37 @@ def sentiment_table(trial: Trial, unenforced: Trial) -> str:
     return table(["Flickr8k test", "Positive", "Negative"], rows)
 
 
-def people_table(trial: Trial) -> str:
-    said = {s: style_metrics.said_of_people(trial.captions(s)).most_common() for s in trial.styles}
+def people_table(run: EvaluationRun) -> str:
+    said = {s: style_metrics.said_of_people(run.captions(s)).most_common() for s in run.styles}
     rows = [[s, ", ".join(f"{w} {n}" for w, n in words) or "none"] for s, words in said.items()]
     return table(["Style", "Negative words said of a person"], rows)
 
 
-def grounding_table(ours: Trial, baseline: Trial) -> str:
+def grounding_table(ours: EvaluationRun, baseline: EvaluationRun) -> str:
     rows = []
     for styles in (POLARITIES[:1], POLARITIES[1:], POLARITIES):
-        matches = [_grounding(trial, styles) for trial in (ours, baseline)]
+        matches = [_grounding(run, styles) for run in (ours, baseline)]
         rates = [100 * sum(m) / len(m) for m in matches]
         cells = [f"{r:.1f}% ({sum(m)} of {len(m):,})" for r, m in zip(rates, matches, strict=True)]
         rows.append([" and ".join(styles), *cells, rates[0] / rates[1] if rates[1] else "-"])
     return table(["Style", "Photo rule (shipped)", "Random rule", "Ratio"], rows)
 
 
-def written_styles_table(trials: dict[str, Trial]) -> str:
+def written_styles_table(runs: dict[str, EvaluationRun]) -> str:
     keys = ("bleu_1", "bleu_4", "rouge_l", "cider")
     rows = [
-        [style, asked, *map(trial.scores(asked).get, keys)]
-        for style, trial in trials.items()
+        [style, asked, *map(run.scores(asked).get, keys)]
+        for style, run in runs.items()
         for asked in (style, NEUTRAL)
     ]
     return table(["References", "Captions", "BLEU-1", "BLEU-4", "ROUGE-L", "CIDEr"], rows)
 
 
-def _grounding(trial: Trial, styles: Sequence[str]) -> list[bool]:
+def _grounding(run: EvaluationRun, styles: Sequence[str]) -> list[bool]:
     return [
         match
         for style in styles
         for match in style_metrics.grounded_adjectives(
-            trial.captions(style), trial.references, trial.styles[style].markers
+            run.captions(style), run.references, run.styles[style].markers
         )
     ]

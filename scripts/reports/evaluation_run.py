@@ -2,23 +2,29 @@
 
 import hashlib
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from keras_stylecap.core.errors import DataError
 from keras_stylecap.core.files import read_text, write_whole
 from keras_stylecap.core.settings import Settings
 from keras_stylecap.data.box_source import BoxSource
+from keras_stylecap.data.region_cache import read_regions
 from keras_stylecap.data.source import Source
 from keras_stylecap.evaluation.metrics.accuracy import accuracy
-from keras_stylecap.generation.writer import best_texts
+from keras_stylecap.generation.candidates import Candidates
 from keras_stylecap.presets.config import WEIGHTS_FILE
 from keras_stylecap.presets.preset import Preset
 from keras_stylecap.text.ban_list import DEFAULT_BAN_LIST
 from keras_stylecap.text.lexicon import Words
 from keras_stylecap.training.validation import Validator, references_by_photo
+from keras_stylecap.vision.detector_config import DetectorConfig
+from keras_stylecap.vision.feature_extractor import PhotoFeatures
+from keras_stylecap.vision.regions import Regions
 
 
 class HeldOutBoxes(Settings):
@@ -36,7 +42,7 @@ class HeldOut(Settings):
     boxes: HeldOutBoxes | None = None
 
 
-class Trial:
+class EvaluationRun:
     """Captions are kept in the folder `kept`, so that an interrupted report resumes."""
 
     def __init__(
@@ -69,20 +75,67 @@ class Trial:
             write_whole(path, json.dumps(compute()).encode())
         return json.loads(read_text(path))
 
-    def candidates(
-        self, style: str, n: int, photos: int | None = None, **changes: Any
-    ) -> list[list[tuple[tuple[str, ...], float]]]:
-        """Of the first `photos` photos, with `changes` to the search."""
-        pools = self.remembered(
-            style,
-            [n, photos, changes],
-            lambda: self.validator.candidates(self.photos[:photos], style, n, **changes),
-        )
-        return [[(tuple(words), score) for words, score in pool] for pool in pools]
+    def written(
+        self,
+        style: str,
+        n: int,
+        photos: int | None = None,
+        swap: bool = False,
+        **changes: Any,
+    ) -> list[list[str]]:
+        """`n` captions of each of the first `photos` photos, with `changes` to the search.
+
+        With `swap`, a photo's regions have the attributes of the next photo's.
+        """
+        features, key = self._features(photos, swap), ["written", n, photos, swap]
+        return self._texts(self.validator.pipeline, features, style, n, key, changes)
+
+    def drawn(self, style: str, n: int, photos: int | None, **changes: Any) -> list[list[str]]:
+        """What `written` picks from, in the order drawn."""
+        features, key = self._features(photos), ["drawn", n, photos]
+        return self._texts(self.validator.pipeline.candidates, features, style, n, key, changes)
 
     def captions(self, style: str, photos: int | None = None, **changes: Any) -> list[str]:
-        pools = self.candidates(style, 1, photos, **changes)
-        return [next(iter(best_texts(pool, 1, 0)), "") for pool in pools]
+        return ["".join(texts) for texts in self.written(style, 1, photos, **changes)]
 
     def scores(self, style: str) -> dict[str, float]:
         return accuracy(self.captions(style), self.references)
+
+    @property
+    def detector(self) -> DetectorConfig:
+        assert self.validator.preset.finder
+        return self.validator.preset.finder.config
+
+    def regions(self, swap: bool = False) -> list[Regions]:
+        """Each photo's own or, with `swap`, its own with the next photo's attributes."""
+        found = [read_regions(self.validator.entries[photo]) for photo in self.photos]
+        if not swap:
+            return found
+        return [
+            replace(own, attributes=np.resize(other.attributes, own.attributes.shape))
+            for own, other in zip(found, [*found[1:], found[0]], strict=True)
+        ]
+
+    def _features(self, photos: int | None, swap: bool = False) -> Iterable[PhotoFeatures]:
+        """Read only when they are asked for, which remembered captions never do."""
+        if swap:
+            yield from map(
+                self.validator.pipeline.extractor.from_stored, self.regions(swap)[:photos]
+            )
+        else:
+            yield from map(self.validator.features, self.photos[:photos])
+
+    def _texts(
+        self,
+        search: Callable[..., Candidates],
+        features: Iterable[PhotoFeatures],
+        style: str,
+        n: int,
+        key: object,
+        changes: dict[str, Any],
+    ) -> list[list[str]]:
+        options, texts_of = self.validator.options(style, **changes), self.validator.pipeline.texts
+        texts: list[list[str]] = self.remembered(
+            style, [key, changes], lambda: [texts_of(search(x, options, n)) for x in features]
+        )
+        return texts
