@@ -153,5 +153,5 @@ def _remote(url: str, model: str, timeout: float, options: dict[str, Any]) -> Ca
     if fixed := [f"--{name.replace('_', '-')}" for name in given if name not in _SENT_TO_SERVER]:
         raise UsageError(f"--server takes no {', '.join(fixed)}: an export's search is fixed.")
     if url.strip().lower().startswith("grpc"):
-        import_tensorflow_quietly()  # Its messages hold TensorFlow's tensors.
+        import_tensorflow_quietly()  # gRPC requests are made of TensorFlow's protos.
     return partial(Client(url, model, timeout=timeout).generate, **given)

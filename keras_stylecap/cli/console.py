@@ -15,9 +15,9 @@ WRONG_USAGE = 2
 
 
 def import_tensorflow_quietly(find_devices: bool = True) -> None:
-    """Imports TensorFlow and finds its devices. Some of its noise obeys no log level."""
+    """Imports TensorFlow and finds its devices. Some of its messages ignore the log level."""
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-    # It keeps freed memory. Fresh pages for every step cost a large model a tenth of its time.
+    # This allocator reuses freed memory, which saves a large model a tenth of its time.
     os.environ.setdefault("TF_CPU_ALLOCATOR_USE_BFC", "true")
     os.environ["KERAS_BACKEND"] = "tensorflow"
     with _muted_stderr():

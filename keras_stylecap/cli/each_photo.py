@@ -19,7 +19,7 @@ Recursive = Annotated[bool, typer.Option("--recursive", "-r", help="Look in subf
 
 class Input(NamedTuple):
     file: str
-    error: PhotoError | None = None  # Of a folder.
+    error: PhotoError | None = None  # Set if a folder could not be listed.
 
 
 def listed(inputs: Iterable[str], recursive: bool) -> list[Input]:

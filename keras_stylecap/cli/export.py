@@ -52,7 +52,7 @@ def export(
 
 
 def _name(preset: Path) -> str:
-    """A run's preset is its folder `best`, and goes by the run's name. A name is part of a URL."""
+    """The served name, safe in a URL. A run's `best` folder is named after the run."""
     preset = preset.resolve()
     name = preset.parent.name if preset.name == "best" else preset.name
     return re.sub(r"\W+", "_", name, flags=re.ASCII).strip("_") or "model"

@@ -68,7 +68,7 @@ def print_regions(results: Iterable[Result]) -> None:
 
 
 def printable(text: str) -> str:
-    """Escapes what a terminal would obey or cannot encode, as a file name may hold either."""
+    """Escapes control characters and unencodable ones, which a file name may contain."""
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 

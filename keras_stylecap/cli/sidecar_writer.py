@@ -26,7 +26,7 @@ def with_sidecar(
     generate: Callable[[str], list[Caption]], sidecars: Sidecars, file: str
 ) -> list[Caption]:
     captions = generate(file)
-    if captions:  # An empty file would pass for done.
+    if captions:  # A rerun would skip a photo that has an empty file.
         path = sidecars.of(Path(file))
         try:
             write_whole(path, "".join(f"{caption.text}\n" for caption in captions).encode())

@@ -14,7 +14,7 @@ from keras_stylecap.vision.drawing import scaled
 from keras_stylecap.vision.photos import load_photo
 
 MOST_CAPTIONS, MOST_PASSED, PREVIEW = 10, 30, 640
-BUTTONS: list[Any] = ["download", "fullscreen"]  # And not "share".
+BUTTONS: list[Any] = ["download", "fullscreen"]  # Leaves out Gradio's "share" button.
 LARGEST_UPLOAD = "200mb"
 
 
@@ -27,13 +27,13 @@ class Answers:
     def preview(self, file: str | None) -> Image.Image | None:
         try:
             return scaled(_photo(file), PREVIEW)
-        except StylecapError:  # `captions` gives the cause.
+        except StylecapError:  # `captions` reports the same error.
             return None
 
     def captions(self, file: str | None, n: float, *asked: Any) -> list[str]:
-        """For each style. A word that one style forbids does not cost the others theirs."""
+        """One caption for each style. If one style fails, the others still get theirs."""
         styles, options, problems = self.captioner.styles, _options(*asked), dict[str, None]()
-        # Words to include need a beam search, whose other samples are its next best captions.
+        # Words to include rule out sampling, so later seeds show the beam's next best captions.
         passed = min(options["seed"] * int(n), MOST_PASSED) if options["include"] else 0
 
         def written(styles: Sequence[str]) -> list[str]:
@@ -105,7 +105,7 @@ def page(captioner: Captioner) -> gr.Blocks:
 
 
 def serve(captioner: Captioner, port: int | None) -> None:
-    """Each of these is given, so that no `GRADIO_*` variable can open the page to others."""
+    """Sets every network option, so that no `GRADIO_*` variable can open the page to others."""
     page(captioner).launch(
         server_name="127.0.0.1",
         server_port=port,

@@ -1,4 +1,4 @@
-"""Puts each result with its photo's references, and lists whatever finds no partner."""
+"""Matches each result to its photo's references, and lists what is left unmatched."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -69,12 +69,12 @@ def match(
 def _styles(
     results: Sequence[Result], records: Sequence[Record], wanted: str | None, problems: Problems
 ) -> dict[str, tuple[str | None, str]]:
-    """For each style that is scored, that of its results and that of its references."""
+    """Maps each scored style to the style of its results and the style of its references."""
     asked, written = (list(dict.fromkeys(x.style for x in side)) for side in (results, records))
     styles: dict[str, tuple[str | None, str]]
     if not set(written) - {NEUTRAL}:  # References without a style serve every style.
         styles = {style or wanted or NEUTRAL: (style, NEUTRAL) for style in asked}
-    elif len(asked) == 1 and asked[0] not in written:  # And so do such results.
+    elif len(asked) == 1 and asked[0] not in written:  # So do results without a style.
         styles = {style: (asked[0], style) for style in written if style}
     else:
         styles = {style: (style, style) for style in asked if style and style in written}

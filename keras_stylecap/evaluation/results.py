@@ -14,7 +14,7 @@ from keras_stylecap.data.source import StyleName
 
 
 class Result(NamedTuple):
-    """One caption. A photo's come best first."""
+    """One caption. The captions of a photo are listed best first."""
 
     image_id: int | str
     file: str | None

@@ -15,7 +15,7 @@ from keras_stylecap.evaluation.metrics.consensus import by_consensus
 
 
 class TrainingSet:
-    """Without the photos in `scored`, or their references would choose among their captions.
+    """Leaves out the photos in `scored`, whose references would leak into the ranking.
 
     Args:
         folders: Where the photos of both are.

@@ -27,7 +27,7 @@ from keras_stylecap.vision.regions import LEAST_PROMINENT
 
 # A model labels more consistently than people do, so its words come out surer than they are.
 _MODEL_LABELLED_TRUST = 0.4
-_MOST_NOUNS = 24  # For one object, so that two fit in the words that a search can follow.
+_MOST_NOUNS = 24  # For one object, so that two objects fit in MAX_PHRASE_WORDS.
 
 
 class Sayings(NamedTuple):
@@ -86,7 +86,7 @@ class AttributePhrases:
         self._trust = np.where(np.isin(names, detector.model_labelled), _MODEL_LABELLED_TRUST, 1)
 
     def __call__(self, found: Detections, avoid: Tensor) -> Sayings:
-        """Of the prominent objects, and without any word of `avoid`."""
+        """The phrases for the prominent objects, less those with a word of `avoid`."""
         areas = tf.reduce_prod(found.boxes[:, 2:] - found.boxes[:, :2], 1)
         prominent = (found.scores > self.threshold) & (areas >= LEAST_PROMINENT)
         worth = found.attributes * self._trust * (found.scores * tf.sqrt(areas))[:, None]
@@ -97,7 +97,7 @@ class AttributePhrases:
         def phrases_of(pair: Tensor) -> Tensor:
             owner, name = pair[0], pair[1]
             label = classes[owner]
-            # "Two black dogs", unless the other is known to be brown.
+            # Allows the plural ("black dogs") unless the other dog has a rival colour.
             alike = has[:, name] | ~tf.reduce_any(has & self._rivals[name], 1)
             nouns = self._nouns(label, name, tf.minimum(count(alike & (classes == label)) - 1, 1))
 

@@ -1,4 +1,4 @@
-"""Searches again and again, with fresh noise, until a photo has enough different captions."""
+"""Repeats the search, with fresh noise, until a photo has enough different captions."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -27,9 +27,9 @@ class CandidateSearch:
 
     Args:
         inputs: The model's, without a batch axis.
-        can_end: [V], false for "a", "with" and their like, which a cut caption loses.
+        can_end: [V], false for words such as "a" and "with", trimmed from a cut caption's end.
         key: An int64, from which all noise is drawn.
-        n: The most captions that it is asked for.
+        n: The most captions that any call asks for.
     """
 
     decoder: Decoder
@@ -43,7 +43,7 @@ class CandidateSearch:
     def __call__(
         self, table: ConstraintProcessor | None, n: Tensor, first_round: Tensor
     ) -> tuple[Candidates, Tensor]:
-        """Captions in the order drawn, and the next round. Cut ones count only if none ended."""
+        """The captions as drawn (unfinished only if none ended), and the next round's number."""
         least = n * self.options.setting(lambda s: s.overdraw)
         is_random = self.options.setting(self.decoder.is_random)
 
@@ -93,7 +93,7 @@ class CandidateSearch:
     def _with_noise(
         self, parameters: SearchParameters, plan: SearchPlan, turn: Tensor
     ) -> SearchParameters:
-        """Drawn outside the compiled search, in which one seed would give other numbers."""
+        """Noise is drawn outside XLA, whose generator gives other numbers for the same seed."""
         turn, steps = tf.cast(turn + 1, tf.int64), plan.max_words + 1
         if plan.draws:
             shape = (1, plan.draws, steps, self.decoder.latent_dim)

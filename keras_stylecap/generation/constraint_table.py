@@ -1,6 +1,6 @@
-"""Compiles constraints into a state machine, by Aho and Corasick's fallback.
+"""Compiles constraints into a state machine, as in Aho-Corasick string matching.
 
-A state is a subset of the K items, and one of the N beginnings of a phrase. Each tracked word is
+A state is a subset of the K items, and one of the N prefixes of the phrases. Each tracked word is
 spelled as one letter, so that phrases can be cut and compared as strings.
 
 P phrases of at most L words, C columns.
@@ -33,7 +33,7 @@ def compile_constraints(
     phrases = tf.concat([choices.values, avoided_phrases], 0)
     is_real = phrases != ""
     ids, item = vocabulary.ids(phrases[is_real]), item[is_real]
-    # Left in, a blocked choice would look like a short way to meet the constraints.
+    # Drops forbidden choices, which would make the distance to the goal look too short.
     is_open = _allowed(rules, ids) & ~tf.reduce_any(tf.gather(avoided, ids), 1)
     ids, item = (x[is_open | (item == items)] for x in (ids, item))
 
@@ -54,7 +54,7 @@ def compile_constraints(
     items_met = tf.cast(tf.raw_ops.PopulationCount(x=subset), tf.int32)
     distance = _distances(next_state, (items_met >= constraints.at_least) & (subset < subsets))
 
-    # Few shapes, since XLA compiles for each.
+    # Pads to one of a few sizes, since XLA compiles once for each shape.
     [room] = loop(lambda room: room <= broken, lambda room: (4 * room,), _LEAST_STATES)
     next_state = tf.pad(next_state, [[0, room - broken - 1], [0, _COLUMNS - tf.size(letters)]])
     return ConstraintProcessor(
@@ -95,7 +95,7 @@ def _allowed(rules: WordRules, ids: Tensor) -> Tensor:
 def _matcher(
     phrases: Tensor, item: Tensor, items: Tensor, letters: Tensor
 ) -> tuple[Tensor, Tensor]:
-    """Each [N, C]: the beginning that a word leads to, and a bit for each item that it ends."""
+    """Each [N, C]: the prefix that a word leads to, and a bit for each item it completes."""
     lengths = tf.strings.length(phrases)
     cuts = tf.range(tf.reduce_max(tf.concat([lengths, [0]], 0)) + 2)
     begun = _substrings(phrases[:, None], 0, tf.minimum(cuts, lengths[:, None] - 1))

@@ -35,23 +35,23 @@ class Constraints(NamedTuple):
 
     @property
     def avoided_phrases(self) -> Tensor:
-        """Those of several words."""
+        """The avoided phrases that have more than one word."""
         return self.avoid[tf.strings.regex_full_match(self.avoid, ".* .*")]
 
     @property
     def tracked_words(self) -> Tensor:
-        """Those that a search must follow one by one."""
+        """The words that get a column in the constraint table."""
         phrases = distinct(split_all(self.include, "|"))
         return split_all(tf.concat([phrases, self.avoided_phrases], 0), " ")
 
     def requiring(self, items: Tensor) -> "Constraints":
-        """With each of `items` that is not empty as one more to meet."""
+        """A copy that also requires each non-empty one of `items`."""
         items = items[items != ""]
         include = tf.concat([self.include, items], 0)
         return Constraints(include, self.avoid, self.at_least + tf.size(items))
 
     def error(self, lookup: TokenLookup) -> Tensor:
-        """Why no style could take them, or an empty string."""
+        """Why they are invalid in every style, or an empty string."""
         error = first_error(
             (
                 tf.size(self.include) > MAX_INCLUDED,

@@ -13,7 +13,7 @@ from keras_stylecap.generation.prefixes import Decoded, Processors
 from keras_stylecap.generation.search import SearchParameters, SearchPlan, search
 from keras_stylecap.generation.search_settings import SearchSettings, StyleOptions
 
-# Beams that have yet to include a word need room beside those that have.
+# With words to include the beam is wider, since it is split by distance from the goal.
 _WIDENING, _LEAST_WIDE = 3, 8
 
 

@@ -14,7 +14,7 @@ def fewest_words(rules: WordRules, table: ConstraintProcessor) -> Tensor:
     """The length of the shortest such caption, or NEVER, by breadth-first search over both."""
     is_usable = ~table.avoided & (tf.range(tf.size(table.avoided)) != END)
     kinds, columns = rules.kind[is_usable], table.column[is_usable]
-    # Words that agree in both machines are one move.
+    # Words with the same transitions in both state machines need trying only once.
     is_move = is_first(kinds * tf.shape(table.next_state)[1] + columns)
     rule_moves = tf.gather(rules.next_state, kinds[is_move], axis=1)
     table_moves = tf.gather(table.next_state, columns[is_move], axis=1)

@@ -36,7 +36,7 @@ class AttributeGrounding:
     ) -> Candidates:
         """Up to `search.n` different captions, shared out among the requirements."""
         options, n = search.options, search.n
-        # Only a beam search fits words in well.
+        # Only beam search can work required words into a fluent caption.
         grounding = options.setting(lambda s: s.grounding if s.method == "beam" else "none")
         requirements = self.requirements(detections, grounding, n, given, is_feasible)
         turns, penalty = tf.shape(requirements)[0], options.number("overlap_penalty")
@@ -92,7 +92,7 @@ class AttributeGrounding:
 
 
 def _within_limit(phrases: Tensor, item: Tensor, given: Constraints) -> Tensor:
-    """[SEVERAL]: each item's phrases joined, but for those whose words a search cannot follow."""
+    """[SEVERAL]: each item's phrases joined, less those that would pass MAX_PHRASE_WORDS."""
 
     def add(index: Tensor, words: Tensor, items: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         more = distinct(tf.concat([words, split_all(phrases[index], "| ")], 0))

@@ -45,10 +45,10 @@ def best_overall(totals: Tensor, beams: int) -> Continuations:
 
 
 def best_at_each_distance(totals: Tensor, beams: int, goal: Goal, state: Any) -> Continuations:
-    """Deals the beams out in turn to each distance from the goal.
+    """Shares the beams evenly among the distances from the goal.
 
-    Captions that have paid for a wanted word would otherwise lose to those that put it off. This is
-    Post and Vilar's dynamic beam allocation, whose cost does not grow with the number of states.
+    A required word lowers a caption's score, so captions that put it off would otherwise win. This
+    is Post and Vilar's dynamic beam allocation, whose cost does not grow with the number of states.
     """
     is_tracked = ops.any(
         ops.arange(totals.shape[1], dtype="int32")[:, None] == goal.tracked, axis=1

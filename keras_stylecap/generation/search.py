@@ -18,7 +18,7 @@ from keras_stylecap.generation.search_settings import Method
 
 
 class SearchPlan(NamedTuple):
-    """What shapes the compiled code."""
+    """The static settings of a search. Each new plan is compiled once."""
 
     method: Method
     draws: int  # Of the latents, for each photo; 0 for a model that has none.
@@ -35,7 +35,7 @@ class SearchPlan(NamedTuple):
 
 
 class SearchParameters(NamedTuple):
-    """What can change with no new compilation. But for the noise, each is [B]."""
+    """What can change with no new compilation. Each is [B], except the noise."""
 
     style: Tensor
     strength: Tensor

@@ -14,7 +14,7 @@ class TokenLookup:
         self._owners, self._parts = map(tf.constant, zip(*sorted(owned), strict=True))
 
     def ids(self, phrases: Tensor) -> Tensor:
-        """A row of ids and then padding for each phrase, whose words a space parts."""
+        """A row of ids and then padding for each phrase of space-separated words."""
         words = tf.strings.split(phrases, " ")
         return words.with_values(index_in(self.tokens, words.values)).to_tensor(PAD)
 

@@ -50,7 +50,7 @@ class WordRules(NamedTuple):
 
 
 class _Word(NamedTuple):
-    """All that the rules ask of a word. Words that agree in it share their transitions."""
+    """The properties of a word that the rules read. Words with equal ones share transitions."""
 
     banned: bool
     not_of_people: bool

@@ -1,4 +1,4 @@
-"""Where a served model is, and the words for what can go wrong on the way to it."""
+"""Where a served model is, and the error messages for failing to reach it."""
 
 import math
 import re

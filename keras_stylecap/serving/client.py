@@ -23,7 +23,7 @@ from keras_stylecap.vision.photos import Photo, load_photo
 
 logger = logging.getLogger(__name__)
 
-_LOSSLESS_PIXELS = 2_000_000  # Above it, shrinking for the encoder hides what JPEG loses.
+_LOSSLESS_PIXELS = 2_000_000  # Larger photos go as JPEG, whose loss the resize hides.
 _JPEG_SIDE = 65_500
 
 

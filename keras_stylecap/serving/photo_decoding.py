@@ -41,7 +41,7 @@ def _jpeg(file: Tensor) -> tuple[Tensor, Tensor]:
 
 def _png(file: Tensor) -> tuple[Tensor, Tensor]:
     def decode(file: Tensor) -> Tensor:
-        # Asked to add an alpha to fewer than 8 bits a pixel, TensorFlow makes it nearly clear.
+        # TensorFlow adds a nearly transparent alpha to a PNG of fewer than 8 bits a pixel.
         with_alpha, without = (partial(tf.io.decode_png, file, channels) for channels in (4, 3))
         return tf.cond(headers.png_has_alpha(file), with_alpha, without)
 

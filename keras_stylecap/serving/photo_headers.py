@@ -1,4 +1,4 @@
-"""What a graph must know of a photo's file before it dares to decode it."""
+"""Reads a photo's size and orientation from its header, in graph ops, before it is decoded."""
 
 import tensorflow as tf
 

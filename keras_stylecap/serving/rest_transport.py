@@ -46,5 +46,5 @@ def _as_base64(content: bytes) -> dict[str, str]:
 def _message(error: HTTPError) -> str:
     try:
         return str(json.load(error)["error"])
-    except (OSError, ValueError, KeyError, TypeError):  # A proxy's page.
+    except (OSError, ValueError, KeyError, TypeError):  # Not JSON, such as a proxy's error page.
         return f"HTTP {error.code} {error.reason}"

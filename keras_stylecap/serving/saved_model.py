@@ -20,7 +20,7 @@ def write_saved_model(preset: Preset, ban_list: BanList, folder: Path, n: int, x
     scratch.mkdir(parents=True)
     try:
         signatures = Signatures(preset, pipeline, n).traced()
-        # The loader needs TensorFlow's own variables, which Keras's hide from a `tf.Module`.
+        # A `tf.Module` does not track Keras's variables, so list the `tf.Variable`s under them.
         module = tf.Module()
         used = {v.ref(): v for function in signatures.values() for v in function.variables}
         module.weights = list(used.values())
@@ -39,5 +39,5 @@ def _publish(scratch: Path, folder: Path) -> Path:
         try:
             return scratch.rename(version)
         except OSError:
-            if not version.exists():  # Or else another export has just taken the number.
+            if not version.exists():  # If it exists, another export took the number: try the next.
                 raise

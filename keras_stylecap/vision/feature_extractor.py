@@ -52,7 +52,7 @@ class FeatureExtractor:
         return network.resize(pixels)
 
     def __call__(self, resized: Tensor) -> PhotoFeatures:
-        # Of the pixels, because features differ between machines by their rounding.
+        # Hashes the pixels and not the features, whose rounding differs between machines.
         checksum = _checksum(resized)
         if not self.finder:
             assert self.encoder

@@ -20,7 +20,7 @@ def encode_phrases(spec: EncoderSpec, phrases: Sequence[str]) -> np.ndarray:
     tokenizer = sentencepiece.SentencePieceProcessor(
         model_file=str(download(spec.name, "tokenizer.model", spec.revision))
     )
-    # The tower was trained on lower case padded to its full length, and reads the padding.
+    # The tower was trained on lower-case text padded to full length, and attends to padding.
     ids = np.full((len(phrases), siglip.TEXT_LENGTH), tokenizer.pad_id())
     for row, phrase in zip(ids, phrases, strict=True):
         pieces = [*tokenizer.encode(phrase.lower())[: siglip.TEXT_LENGTH - 1], tokenizer.eos_id()]

@@ -23,7 +23,7 @@ class Score(NamedTuple):
         return cls(100 * float(corpus), [100 * float(score) for score in each])
 
 
-# From one caption of each photo, and each photo's references.
+# Takes one caption for each photo, and each photo's references.
 Scorer = Callable[[Sequence[str], TextsByPhoto], dict[str, Score]]
 
 
@@ -52,7 +52,7 @@ def accuracy(captions: Sequence[str], references: TextsByPhoto) -> dict[str, flo
 def scores_of_each(
     scorer: Scorer, captions: TextsByPhoto, references: TextsByPhoto
 ) -> dict[str, list[list[float]]]:
-    """Of each of a photo's captions. They go rank by rank, so CIDEr counts each photo once."""
+    """Scores every caption. Each rank is one corpus, so that CIDEr counts each photo once."""
     ranks = [
         scorer([texts[rank] if rank < len(texts) else "" for texts in captions], references)
         for rank in range(max(1, *map(len, captions)))
@@ -70,7 +70,7 @@ def cider_of_each(captions: TextsByPhoto, references: TextsByPhoto) -> list[list
 
 
 def oracle(scorer: Scorer, captions: TextsByPhoto, references: TextsByPhoto) -> dict[str, float]:
-    """For each metric, the corpus score of the captions that it likes best, one for each photo."""
+    """For each metric, the corpus score of each photo's highest-scoring caption."""
     found = {}
     for name, scores in scores_of_each(scorer, captions, references).items():
         best = [texts[own.index(max(own))] for texts, own in zip(captions, scores, strict=True)]

@@ -19,7 +19,7 @@ METEOR_SECONDS = 600.0
 
 
 class _Meteor(coco_meteor.Meteor):
-    """The original's command fails where decimals have a comma, and its clean-up then hangs."""
+    """pycocoevalcap's own fails in a locale with decimal commas, and then hangs on exit."""
 
     def __init__(self, process: "subprocess.Popen[bytes]") -> None:
         self.meteor_p, self.lock = process, threading.Lock()
@@ -77,7 +77,7 @@ def find_java(metric: str) -> str:
 
 @contextmanager
 def _stdout_to_stderr() -> Iterator[None]:
-    """For a child process too, whose progress would end up among the scores."""
+    """Also redirects child processes, whose progress would otherwise mix with the scores."""
     sys.stdout.flush()
     original = os.dup(1)
     os.dup2(2, 1)

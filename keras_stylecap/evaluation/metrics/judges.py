@@ -27,7 +27,7 @@ def judged_shares(captions: Sequence[str]) -> dict[str, float]:
 
 
 def majority(votes: np.ndarray) -> np.ndarray:
-    """Of `votes` [3, captions]. Where all three differ it is neutral, which is their median too."""
+    """The median of `votes` [3, captions]: the majority, or neutral where all three differ."""
     return np.asarray(np.median(votes, axis=0))
 
 

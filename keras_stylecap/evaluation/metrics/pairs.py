@@ -20,7 +20,7 @@ _REACH = 3  # "A happy little brown dog" has the pair "happy dog".
 
 
 class Pairs:
-    """Finds one style's pairs. A style that `listed` lacks has any that the tagger finds."""
+    """Finds one style's pairs: those in `listed` or, if it lacks the style, all tagged ones."""
 
     def __init__(self, listed: Mapping[str, Collection[Pair]], style: str) -> None:
         self.own = listed.get(style)
@@ -99,7 +99,7 @@ def _share_matched(nouns: set[frozenset[str]], others: set[frozenset[str]]) -> f
 
 @cache
 def _senses(noun: str) -> frozenset[str]:
-    """Two nouns match if they share one. A plural has its singular's."""
+    """Two nouns match if they share a WordNet synset. A plural has those of its singular."""
     with needing("wordnet"):
         lemma = wordnet.morphy(noun, "n") or noun
         return frozenset(sense.name() for sense in wordnet.synsets(lemma, "n")) or frozenset([noun])
