@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 if TYPE_CHECKING or "keras" in sys.modules:
     from keras_stylecap.models.senti_attend import SentiAttend
     from keras_stylecap.models.style_seqcvae import StyleSeqCVAE
-if TYPE_CHECKING or ("keras" in sys.modules and "tensorflow" in sys.modules):
+if TYPE_CHECKING or ("keras" in sys.modules and sys.modules.get("tensorflow")):
     from keras_stylecap.models.detector.attribute_detector import AttributeDetector
 
 __all__ = [

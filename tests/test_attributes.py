@@ -180,8 +180,8 @@ def test_the_callers_words_come_first():
 
 def test_a_crowded_photo_stays_within_the_words_that_a_search_can_follow():
     vocabulary = Vocabulary(sorted({*TABLE.attributes, *" ".join(TABLE.label_of).split()}))
-    seen = [(x, dict.fromkeys(TABLE.attributes, 1)) for x in ("person", "person", "dog")]
+    seen = [(x, dict.fromkeys(ATTRIBUTES[::8], 1)) for x in ("person", "person", "dog")]
     for grounding in ("weak", "individual", "several"):
         found = options(grounding, seen, 2, vocabulary)
         words = [set(" ".join(set().union(*items)).split()) for items in found]
-        assert 0 < max(map(len, words)) <= MAX_PHRASE_WORDS
+        assert MAX_PHRASE_WORDS - 10 < max(map(len, words)) <= MAX_PHRASE_WORDS

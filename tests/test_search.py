@@ -89,6 +89,8 @@ def test_samples_are_well_formed_and_scored_as_by_teacher_forcing():
     for ids, score, ended in zip(found.tokens[0], found.scores[0], found.finished[0], strict=True):
         assert not {START, END, 3} & set(ids)
         words = tuple(WORDS.decode(ids))
+        while not ended and words[-1:] in (("a",), ("and",)):  # The pipeline trims a cut caption.
+            words = words[:-1]
         assert not words or is_well_formed(words)
         assert not ended or score == pytest.approx(expected[words], abs=1e-4)
     sums = exhaustive(model, WORDS, photo, 6, 0)

@@ -28,7 +28,7 @@ class PhotoInputs:
         self.grid_size = grid_size
         sample = self._read(any_entry)
         self.shapes = {name: array.shape for name, array in sample.items()}
-        capacity = int(memory_gb * 1e9 / sum(array.nbytes for array in sample.values()))
+        capacity = int(memory_gb * 1e9 / sum(np.asarray(x).nbytes for x in sample.values()))
         self._cached = lru_cache(capacity)(self._read)
 
     def __call__(self, entries: Iterable[Path]) -> dict[str, np.ndarray]:
