@@ -14,6 +14,7 @@ from toys import keeps, toy_batch, toy_cvae
 from keras_stylecap.generation.constraints import MAX_PHRASE_WORDS
 from keras_stylecap.generation.grounding import AttributeGrounding
 from keras_stylecap.generation.token_lookup import TokenLookup
+from keras_stylecap.graph_ops import traced
 from keras_stylecap.presets.config import find_preset
 from keras_stylecap.text.attribute_augmentation import AttributeAugmenter
 from keras_stylecap.text.attribute_table import AttributeTable
@@ -121,7 +122,7 @@ def grounding_of(vocabulary):
     return AttributeGrounding(detector, vocabulary, TokenLookup(vocabulary))
 
 
-def options(grounding, seen=SEEN, n=9, vocabulary=VOCABULARY, **given):
+def options(grounding, seen=SEEN, n=9, vocabulary=VOCABULARY, in_graph=False, **given):
     """The items that each of `n` captions must include, each as its set of phrases."""
     attributes = [[own.get(name, 0) for name in ATTRIBUTES] for _, own in seen]
     detections = Detections(
@@ -133,7 +134,8 @@ def options(grounding, seen=SEEN, n=9, vocabulary=VOCABULARY, **given):
         pooled=None,
     )
     given = constraints_of(**given)
-    rows = grounding_of(vocabulary).requirements(detections, grounding, n, given, lambda _: True)
+    find = grounding_of(vocabulary).requirements
+    rows = (traced(find) if in_graph else find)(detections, grounding, n, given, lambda _: True)
     items = (given.requiring(row).include.numpy() for row in rows)
     return [tuple(set(item.decode().split("|")) - {""} for item in own) for own in items]
 
@@ -180,8 +182,8 @@ def test_the_callers_words_come_first():
 
 def test_a_crowded_photo_stays_within_the_words_that_a_search_can_follow():
     vocabulary = Vocabulary(sorted({*TABLE.attributes, *" ".join(TABLE.label_of).split()}))
-    seen = [(x, dict.fromkeys(ATTRIBUTES[::8], 1)) for x in ("person", "person", "dog")]
+    seen = [(x, dict.fromkeys(ATTRIBUTES, 1)) for x in ("person", "person", "dog")]
     for grounding in ("weak", "individual", "several"):
-        found = options(grounding, seen, 2, vocabulary)
+        found = options(grounding, seen, 2, vocabulary, in_graph=True)  # Eagerly it is slow.
         words = [set(" ".join(set().union(*items)).split()) for items in found]
         assert MAX_PHRASE_WORDS - 10 < max(map(len, words)) <= MAX_PHRASE_WORDS
