@@ -11,10 +11,8 @@ import tensorflow as tf
 from keras import ops
 
 from keras_stylecap import AttributeDetector, SentiAttend, StyleSeqCVAE
-from keras_stylecap.data.batches import Batches, Example
-from keras_stylecap.data.box_batches import BoxBatches
-from keras_stylecap.data.labelled_boxes import BoxedPhoto
-from keras_stylecap.models.detector.boxes import garden
+from keras_stylecap.data.batches import BoxBatches, CaptionBatches, Example
+from keras_stylecap.models.detector.boxes import model_garden_ops
 from keras_stylecap.models.summed_loss_model import EXAMPLES, SummedLossModel
 from keras_stylecap.text.vocabulary import END, START
 from keras_stylecap.training.config import FitSettings, MachineSettings
@@ -46,11 +44,11 @@ def captions(count, batch_size, **more):
     words = [rng.integers(4, 12, 3 if i else 1) for i in range(count)]
     examples = [Example(i, i % 3, [START, *own, END]) for i, own in enumerate(words)]
     features = Features(regions=rng.normal(size=(count, 4, 9)), **more)
-    return Batches(examples, features, batch_size, {}, seed=0)
+    return CaptionBatches(examples, features, batch_size, {}, seed=0)
 
 
 def senti_attend():
-    """Batches of 2, 2 and 1, whose last leaves a replica with nothing."""
+    """CaptionBatches of 2, 2 and 1, whose last leaves a replica with nothing."""
     keras.utils.set_random_seed(0)
     # Untied, the embedding's gradient is sparse, and Keras's own step takes its norm wrongly.
     model = SentiAttend(12, 3, 9, **SIZES, style_dim=4, output="tied", dropout=0, style_dropout=0)
@@ -66,7 +64,7 @@ def style_seqcvae():
 
 def detector():
     """Photos with different numbers of boxes. Everything is sampled, so that noise has no say."""
-    garden()  # Its import draws random numbers.
+    model_garden_ops()  # Its import draws random numbers.
     keras.utils.set_random_seed(0)
     grid = {"side": 4, "depth": 5, "cell_dim": 4, "map_dim": 2, "head_dim": 8}
     sampling = {"train_proposals": [16, 6], "object_share": 1, "anchor_sizes": [32]}
@@ -80,8 +78,7 @@ def detector():
     labels = {"boxes": boxes.astype("float32"), "classes": classes}
     labels["attributes"] = rng.integers(-1, 2, (6, 2, 3), "int8")
     features = Features(grid=rng.normal(size=(6, 4, 4, 5)), pooled=rng.normal(size=(6, 5)))
-    photos = [BoxedPhoto(i, ()) for i in range(6)]
-    return model, BoxBatches([(photos, 1)], labels, features, 2, 0, False)
+    return model, BoxBatches([(range(6), 1)], labels, features, 2, 0, False)
 
 
 class Probe(SummedLossModel):

@@ -8,10 +8,10 @@ from PIL import Image
 from toys import bottom_up_row
 
 from keras_stylecap import DataError, read_bottom_up
-from keras_stylecap.data.box_batches import BoxBatches, label_arrays
+from keras_stylecap.data.batches import BoxBatches
 from keras_stylecap.data.box_source import BoxSource
 from keras_stylecap.data.detector_inputs import ScaledPhotos
-from keras_stylecap.data.labelled_boxes import BoxedPhoto, LabelledBox
+from keras_stylecap.data.labelled_boxes import BoxedPhoto, LabelledBox, label_arrays
 from keras_stylecap.data.mood_labels import with_moods
 from keras_stylecap.models.detector.detector_settings import ResNetSettings
 from keras_stylecap.text.attribute_table import AttributeTable
@@ -123,6 +123,19 @@ def test_coco_attributes_in_its_documented_layouts(tmp_path, layout, protocol):
     assert [box.attributes for box in photo.boxes] == [{"cute", "furry"}, None]
 
 
+def test_an_attribute_that_coco_attributes_did_not_label_is_unknown(tmp_path):
+    votes = {1: {"attrs_vector": np.array([0.6, -1, 0])}}
+    (tmp_path / "a.pkl").write_bytes(pickle.dumps({"attributes": NAMES, "ann_attrs": votes}))
+    photos = read(tmp_path, INSTANCES, "coco", coco_attributes="a.pkl")
+    pooled = {photos[0].photo: np.ones(2)}
+    for records in (
+        photos,
+        with_moods(photos, ["happy"], TABLE, pooled, lambda x: np.ones((len(x), 2))),
+    ):
+        labels = label_arrays(records, ["dog"], ["cute", "sad", "furry"], 1)
+        assert labels["attributes"][0, 0].tolist() == [1, -1, 0]
+
+
 def test_a_pickle_that_would_run_code_or_is_cut_short_is_refused(tmp_path):
     class Touches:
         def __reduce__(self):
@@ -173,8 +186,9 @@ def test_a_flipped_photo_keeps_its_box_on_its_object(tmp_path):
         records.append(
             BoxedPhoto(tmp_path / f"{width}.png", (LabelledBox((0, 0, 0.25, 0.5), "a"),))
         )
-    inputs = ScaledPhotos([r.photo for r in records], ResNetSettings(short_side=64))
-    batches = BoxBatches([(records, 1)], label_arrays(records, ["a"], [], 1), inputs, 2, 0, True)
+    photos = [record.photo for record in records]
+    inputs = ScaledPhotos(photos, ResNetSettings(short_side=64))
+    batches = BoxBatches([(photos, 1)], label_arrays(records, ["a"], [], 1), inputs, 2, 0, True)
     lefts = set()
     for batch in batches.dataset(range(4)).as_numpy_iterator():
         for image, size, [box] in zip(

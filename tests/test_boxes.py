@@ -109,11 +109,13 @@ def test_attribute_losses_follow_their_formulas_and_survive_an_attribute_with_no
         assert np.isfinite(loss(logits, labels * 0, losses.balanced_weights(counts * 0, beta)))
 
 
-def test_smooth_l1_counts_only_objects():
+def test_the_box_loss_is_smooth_l1_and_counts_only_objects():
     deltas = tf.constant([[0.5, -3, 0, 0], [1, 1, 1, 1]])
     wanted = tf.constant([[0.0, 0, 0, 0], [np.nan] * 4])
-    found = losses.smooth_l1(deltas, wanted, tf.constant([True, False]), 1)
+    found = losses.box_loss(deltas, wanted, tf.constant([True, False]), 1)
     np.testing.assert_allclose(found, [0.125 + 2.5, 0])
+    found = losses.box_loss(deltas, wanted, tf.constant([True, False]), 2)
+    np.testing.assert_allclose(found, [0.0625 + 2, 0])
 
 
 @pytest.mark.parametrize("seed", range(5))

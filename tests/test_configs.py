@@ -12,9 +12,8 @@ from toys import SCRIPTS, script, tags, toy_batch
 
 from keras_stylecap import AttributeDetector, SentiAttend, StyleSeqCVAE, UsageError
 from keras_stylecap.data.shard import WEIGHT
-from keras_stylecap.training.config import FitSettings, TrainingConfig
+from keras_stylecap.training.config import DetectorTrainingConfig, FitSettings, TrainingConfig
 from keras_stylecap.training.corpus import Corpus
-from keras_stylecap.training.detector_config import DetectorTrainingConfig
 from keras_stylecap.training.detector_corpus import DetectorCorpus
 from keras_stylecap.training.optimizer import build_optimizer
 from keras_stylecap.training.trainer import Trainer
@@ -76,6 +75,53 @@ def test_the_papers_schedule_falls_to_zero_over_about_its_steps():
     assert FitSettings(epochs=3).epochs_of(6_000) == 3
 
 
+def small_model(name):
+    settings = TrainingConfig.from_yaml(CONFIGS / f"{name}.yaml").model | {"hidden_dim": 8}
+    return (StyleSeqCVAE if "seqcvae" in name else SentiAttend)(12, 3, 9, **settings)
+
+
+def test_every_papers_config_is_greedy():
+    """A beam of 1 is not: it keeps a finished caption while its one beam goes on."""
+    configs = map(TrainingConfig.from_yaml, CONFIGS.glob("paper_*.yaml"))
+    assert {config.search.method for config in configs} == {"greedy"}
+
+
+@pytest.mark.parametrize(
+    "name", ["paper_senti_attend", "paper_seqcvae_sentiment", "senti_attend", "style_seqcvae"]
+)
+def test_only_the_papers_configs_leave_features_raw(name):
+    model, batch = small_model(name), toy_batch()
+    before = model(batch)["logits"]
+    model.adapt(5 * batch["regions"] + 3, batch["pooled"])
+    assert np.array_equal(model(batch)["logits"], before) == name.startswith("paper")
+
+
+@pytest.mark.parametrize(("name", "limit"), [("paper_senti_attend", 0.5), ("senti_attend", 0.1)])
+def test_how_far_from_zero_embeddings_start(name, limit):
+    model = small_model(name)
+    for table in (model.word_embedding, model.e1, model.e2):
+        assert 0.7 * limit < np.abs(table.embeddings.numpy()).max() <= limit
+
+
+@pytest.mark.parametrize("name", ["paper_seqcvae_sentiment", "style_seqcvae"])
+def test_only_the_papers_weight_decay_reaches_biases(name):
+    fit = TrainingConfig.from_yaml(CONFIGS / f"{name}.yaml").fit.changed(warmup_share=0)
+    kernel, bias = (keras.Variable([1.0], name=x) for x in ("kernel", "bias"))
+    build_optimizer(fit, 10).apply([tf.zeros(1)] * 2, [kernel, bias])
+    assert kernel.numpy() < 1
+    assert bias.numpy() == (kernel.numpy() if name.startswith("paper") else 1)
+
+
+def test_the_papers_context_is_dropped_out_once():
+    """With one region and an output layer that copies the context, logits show the dropout."""
+    paper = TrainingConfig.from_yaml(CONFIGS / "paper_senti_attend_no_e2_l2.yaml").model
+    batch = toy_batch() | {"regions": np.ones((2, 1, 40), "float32")}
+    for changes, kept in (({}, 2), ({"output_context_dropout": True}, 4)):
+        model = SentiAttend(40, 3, 40, **paper | changes, hidden_dim=8)
+        model.word_head.kernel.assign(np.eye(48, 40, -8))
+        assert np.unique(model(batch, training=True)["logits"]).tolist() == [0, kept]
+
+
 def test_a_config_changes_the_one_that_it_extends(tmp_path):
     fit = TrainingConfig.from_yaml(CONFIGS / "paper_attend.yaml").fit
     assert (fit.batch_size, fit.epochs) == (100, 30)
@@ -131,4 +177,4 @@ def test_the_papers_recipe_leaves_out_senticaps_photos_and_chooses_by_meteor(dow
     ]
     data = {"train": boxes, "validation": boxes, "leave_out": config.data.leave_out}
     detector = DetectorTrainingConfig.checked({"data": data, "machine": changes["machine"]})
-    assert [int(x.photo.stem) for x in DetectorCorpus(detector, downloads).given[0]] == [1, 2]
+    assert [int(x.photo.stem) for x in DetectorCorpus(detector, downloads).as_read[0]] == [1, 2]

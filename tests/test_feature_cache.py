@@ -3,7 +3,7 @@ import pytest
 from PIL import Image
 
 from keras_stylecap import DataError, UsageError
-from keras_stylecap.data.batches import Batches, Example, PhotoInputs
+from keras_stylecap.data.batches import CaptionBatches, Example, PhotoInputs
 from keras_stylecap.data.feature_cache import FeatureCache, read_entry
 from keras_stylecap.vision.encoder_spec import EncoderSpec
 from keras_stylecap.vision.image_encoder import ImageEncoder
@@ -84,14 +84,19 @@ def test_an_epoch_streams_each_caption_once_with_its_own_photo(tmp_path, photos)
     examples = [Example(entries[i % 10], i % 2, [1, 4 + i, *[4] * (i % 5), 2]) for i in range(50)]
     inputs = PhotoInputs(entries[0], grid_size=2, memory_gb=0)
     seen = []
-    for batch in Batches(examples, inputs, 8, {}, seed=0).dataset(range(1)).as_numpy_iterator():
+    for batch in (
+        CaptionBatches(examples, inputs, 8, {}, seed=0).dataset(range(1)).as_numpy_iterator()
+    ):
         indices = batch["tokens"][:, 1] - 4
         np.testing.assert_allclose(batch["regions"][:, 3, 0] * 255, indices % 10 * 25, atol=0.2)
         np.testing.assert_array_equal(batch["style"], indices % 2)
         seen += list(indices)
     assert sorted(seen) == list(range(50))
 
-    thinned = Batches(examples, inputs, 8, {1: 0.2}, seed=0)
-    first, second = (np.concatenate(thinned.plan(epoch)) for epoch in range(2))
+    thinned = CaptionBatches(examples, inputs, 8, {1: 0.2}, seed=0)
+    first, second = (
+        np.concatenate([x["tokens"][:, 1] - 4 for x in thinned.dataset(epoch)])
+        for epoch in (range(1), range(1, 2))
+    )
     assert np.bincount(first % 2).tolist() == [25, 5]
     assert set(first) != set(second)

@@ -9,9 +9,9 @@ from keras_stylecap.cli.main import app
 from keras_stylecap.presets.config import PresetConfig
 from keras_stylecap.presets.preset import Preset
 from keras_stylecap.text.vocabulary import Vocabulary
-from keras_stylecap.training.finetuning import lesson
-from keras_stylecap.training.finetuning.growth import grown
-from keras_stylecap.training.finetuning.student import Student
+from keras_stylecap.training.finetuning import fine_tuner
+from keras_stylecap.training.finetuning.distillation_model import DistillationModel
+from keras_stylecap.training.finetuning.extend_preset import extend_preset
 from keras_stylecap.vision.encoder_spec import EncoderSpec
 
 WORDS = "dog cat runs sits red blue fast here".split()
@@ -36,7 +36,7 @@ def preset_of(model):
 )
 def test_growing_leaves_the_old_words_logits_as_they_were(make):
     old = preset_of(make())
-    new = grown(old, ["arr", "dog"], ["pirate", "sad"])
+    new = extend_preset(old, ["arr", "dog"], ["pirate", "sad"])
     assert new.vocabulary.words == (*WORDS, "arr")
     assert list(new.config.styles) == [*OLD_STYLES, "pirate"]
     before, after = (x.model(toy_batch())["logits"].numpy() for x in (old, new))
@@ -45,23 +45,23 @@ def test_growing_leaves_the_old_words_logits_as_they_were(make):
 
 def test_rehearsal_adds_the_kl_divergence_from_the_teacher():
     model, teacher = (toy_model(seed=seed, dropout=0, style_dropout=0) for seed in (0, 1))
-    batch, student = toy_batch(), Student(model, teacher)
+    batch, distillation = toy_batch(), DistillationModel(model, teacher)
     ours, theirs = (log_softmax(x(batch)["logits"].numpy()) for x in (model, teacher))
     kl = (np.exp(theirs) * (theirs - ours)).sum(-1)
-    alone = student({"taught": batch}, training=True)
-    both = student({"taught": batch, "rehearsed": batch}, training=True)
+    alone = distillation({"new": batch}, training=True)
+    both = distillation({"new": batch, "replayed": batch}, training=True)
     assert float(both - alone) == pytest.approx((kl[0].sum() + kl[1, :2].sum()) / 2, rel=1e-4)
-    assert len(student.trainable_weights) == len(model.trainable_weights)
+    assert len(distillation.trainable_weights) == len(model.trainable_weights)
 
 
 @pytest.mark.parametrize("seed", range(10))
 def test_held_out_photos_leave_every_style_one_to_learn_from(seed):
     captions = [(photo, f"style {photo // 2}") for photo in range(39)]
-    held_out = lesson.held_out_entries(captions, seed)
+    held_out = fine_tuner.held_out_entries(captions, seed)
     assert len(held_out) == 4
     assert len({style for photo, style in captions if photo not in held_out}) == 20
     with pytest.raises(DataError, match="Too few"):
-        lesson.held_out_entries(captions[::2], seed)
+        fine_tuner.held_out_entries(captions[::2], seed)
 
 
 @pytest.fixture
@@ -80,7 +80,7 @@ def project(tmp_path, monkeypatch, toy_encoder):
     "kind", ["SentiAttend", pytest.param("StyleSeqCVAE", marks=pytest.mark.slow)]
 )
 def test_a_new_style_is_learned_and_the_old_ones_stay(project, monkeypatch, caplog, kind):
-    monkeypatch.setattr(lesson, "LEARNING_RATE", 0.02)  # The toys' weights are large.
+    monkeypatch.setattr(fine_tuner, "LEARNING_RATE", 0.02)  # The toys' weights are large.
     wide = {"hidden_dim": 24, "word_dim": 12}
     model = toy_model(feature_dim=6, **wide)
     if kind == "StyleSeqCVAE":

@@ -14,8 +14,7 @@ from keras_stylecap import Captioner, DataError, Detector, UsageError, read_bott
 from keras_stylecap.cli.main import app
 from keras_stylecap.models.detector.attribute_detector import LOSS_TERMS
 from keras_stylecap.text.attribute_vectors import sentiment_score
-from keras_stylecap.training.config import TrainingConfig
-from keras_stylecap.training.detector_config import DetectorTrainingConfig
+from keras_stylecap.training.config import DetectorTrainingConfig, TrainingConfig
 from keras_stylecap.training.detector_corpus import DetectorCorpus
 
 THINGS = {

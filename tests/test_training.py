@@ -6,7 +6,8 @@ import keras
 import numpy as np
 import pytest
 from PIL import Image
-from safetensors.numpy import load_file
+from safetensors import safe_open
+from safetensors.numpy import load_file, save_file
 from toys import script, tags
 
 from keras_stylecap import Captioner, DataError
@@ -51,6 +52,28 @@ def train(project, out="run", **fit):
     )
 
 
+def assert_only_chosen_new_settings_are_changes(project):
+    """On a finished run, whose checkpoint is made to lack keys as a released one does."""
+    path = project / "run/checkpoint.safetensors"
+    with safe_open(path, "numpy") as stored:
+        progress = json.loads(stored.metadata()["progress"])
+    del progress["config"]["fit"]["decay_biases"]
+    del progress["config"]["model"]["standardize_features"]
+    save_file(load_file(path), path, {"progress": json.dumps(progress)})
+
+    def resume(section, **changes):
+        config = settings(project)
+        config[section] |= changes
+        return script("train_senti_attend.py", project, config, "--out", project / "run")
+
+    assert resume("machine", precision="mixed_bfloat16").exit_code == 0
+    assert "fit.decay_biases was not set" in resume("fit", decay_biases=True).stderr
+    assert "features was not set" in resume("model", standardize_features=False).stderr
+    assert (
+        "pirate was not set and is now 0.5" in resume("data", style_shares={"pirate": 0.5}).stderr
+    )
+
+
 def test_a_tiny_model_overfits_a_few_photos_and_logs_it(project):
     assert train(project).exit_code == 0
     captioner = Captioner.from_preset(project / "run/best")
@@ -71,6 +94,7 @@ def test_a_tiny_model_overfits_a_few_photos_and_logs_it(project):
     changed = train(project, batch_size=5)
     assert changed.exit_code == 2
     assert "fit.batch_size was 4 and is now 5" in changed.stderr
+    assert_only_chosen_new_settings_are_changes(project)
     (project / "plain.txt").write_text("red.png\ta red dog")
     assert "captions have changed" in train(project).stderr
 

@@ -7,7 +7,7 @@ from toys import AUTHORS, OUR_CVAE, OURS, toy_batch, toy_cvae, toy_model
 
 from keras_stylecap import UsageError
 from keras_stylecap.models import senti_attend, style_seqcvae
-from keras_stylecap.models.products import multiplier
+from keras_stylecap.models.named_matmul import named_matmul
 from keras_stylecap.text.vocabulary import END, PAD, START
 
 MODELS = {
@@ -19,11 +19,11 @@ MODELS = {
 }
 
 
-def python_loop(step, kernels, fixed, inputs, state):
+def python_loop(step, kernels, constants, inputs, state):
     steps = []
     for given in zip(*(tf.unstack(x, axis=1) for x in tf.nest.flatten(inputs)), strict=True):
         given = tf.nest.pack_sequence_as(inputs, given)
-        outputs, state = step(multiplier(kernels), fixed, given, state)
+        outputs, state = step(named_matmul(kernels), constants, given, state)
         steps.append(outputs)
     return tf.nest.map_structure(lambda *parts: tf.stack(parts, axis=1), *steps)
 

@@ -7,7 +7,7 @@ import typer
 
 from keras_stylecap.cli.console import import_tensorflow_quietly, reporting_errors
 from keras_stylecap.cli.printers import printable
-from keras_stylecap.training.finetuning.finetune import EPOCHS, Plan
+from keras_stylecap.training.finetuning.finetune import EPOCHS, FineTuneJob
 
 
 @reporting_errors()
@@ -33,9 +33,9 @@ def finetune(
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace a model.")] = False,
 ) -> None:
     """Teach a model your own captions, words and styles."""
-    plan = Plan(table, out, model, style, photos, epochs, seed, overwrite)
+    job = FineTuneJob(table, out, model, style, photos, epochs, seed, overwrite)
     import_tensorflow_quietly()
-    result = plan.carry_out()
+    result = job.run()
     for shown in result.comparisons:
         lines = [f"{shown.photo} ({shown.style})", f"  yours   {' '.join(shown.reference.split())}"]
         lines += [f"  before  {shown.before}", f"  after   {shown.after}"]

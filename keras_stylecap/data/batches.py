@@ -1,8 +1,9 @@
-"""Streams captions and their cached features to `fit`."""
+"""Streams photos, with their captions or their boxes, to `fit`."""
 
 import math
 import zlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -13,6 +14,10 @@ import tensorflow as tf
 from keras_stylecap.data.feature_cache import read_entry
 from keras_stylecap.data.shard import WEIGHT, WHOLE, Shard
 from keras_stylecap.text.vocabulary import PAD
+
+Arrays = dict[str, np.ndarray]
+
+_VARYING_SHAPES = {"tokens": (None, None), "image": (None, None, None, 3), WEIGHT: ()}
 
 
 class Example(NamedTuple):
@@ -31,20 +36,68 @@ class PhotoInputs:
         capacity = int(memory_gb * 1e9 / sum(array.nbytes for array in sample.values()))
         self._cached = lru_cache(capacity)(self._read)
 
-    def __call__(self, entries: Iterable[Path]) -> dict[str, np.ndarray]:
+    def __call__(self, entries: Iterable[Path]) -> Arrays:
         photos = [self._cached(entry) for entry in entries]
         return {name: np.stack([photo[name] for photo in photos]) for name in self.shapes}
 
-    def _read(self, entry: Path) -> dict[str, np.ndarray]:
+    def _read(self, entry: Path) -> Arrays:
         return read_entry(entry).model_inputs(self.grid_size)
 
 
-class Batches:
-    """Shuffled batches of captions of about one length. The seed and the epoch decide the order.
+class Batches(ABC):
+    """Shuffled batches of examples. The seed and the epoch decide the order.
 
     Args:
-        shares: The share of a style's captions that each epoch draws afresh. The default is all.
+        groups: The group of each example: a caption's style, or a photo's data set.
+        shares: The share of a group that each epoch draws afresh. The default is all.
     """
+
+    def __init__(
+        self, groups: Sequence[int], shares: Mapping[int, float], batch_size: int, seed: int
+    ) -> None:
+        self.batch_size, self.seed = batch_size, seed
+        members = {group: np.flatnonzero(np.equal(groups, group)) for group in sorted(set(groups))}
+        self._draws = [(x, math.ceil(len(x) * shares.get(key, 1))) for key, x in members.items()]
+        self.steps_per_epoch = math.ceil(sum(count for _, count in self._draws) / batch_size)
+
+    @abstractmethod
+    def checksum(self) -> int:
+        """Of the examples, so that workers can check that they have the same ones."""
+
+    @abstractmethod
+    def _split(
+        self, drawn: np.ndarray, rng: np.random.Generator
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """The indices of each batch, and for each row an `option` that `_collate` is given."""
+
+    @abstractmethod
+    def _collate(self, indices: np.ndarray, options: np.ndarray, /) -> Arrays: ...
+
+    def dataset(self, epochs: range, shards: Sequence[Shard] = WHOLE) -> tf.data.Dataset:
+        """Each batch in turn, as one element for each of `shards`."""
+        signature = {
+            name: tf.TensorSpec(_VARYING_SHAPES.get(name, (None, *array.shape[1:])), array.dtype)
+            for name, array in next(self._generate(range(1), shards)).items()
+        }
+        dataset = tf.data.Dataset.from_generator(
+            lambda: self._generate(epochs, shards), output_signature=signature
+        )
+        elements = len(epochs) * self.steps_per_epoch * len(shards)
+        dataset = dataset.apply(tf.data.experimental.assert_cardinality(elements))
+        return dataset.prefetch(2 * len(shards))
+
+    def _generate(self, epochs: range, shards: Sequence[Shard]) -> Iterator[Arrays]:
+        for epoch in epochs:
+            rng = np.random.default_rng([self.seed, epoch])
+            drawn = np.concatenate([rng.permutation(indices)[:n] for indices, n in self._draws])
+            for indices, options in self._split(drawn, rng):
+                for shard in shards:
+                    rows, weight = shard.of(len(indices))
+                    yield self._collate(indices[rows], options[rows]) | {WEIGHT: weight}
+
+
+class CaptionBatches(Batches):
+    """Each batch has captions of about one length. `shares` is by style."""
 
     def __init__(
         self,
@@ -54,60 +107,71 @@ class Batches:
         shares: Mapping[int, float],
         seed: int,
     ) -> None:
-        self.examples = examples
-        self.photo_inputs = photo_inputs
-        self.batch_size = batch_size
-        self.seed = seed
+        super().__init__([example.style for example in examples], shares, batch_size, seed)
+        self.examples, self.photo_inputs = examples, photo_inputs
         self._lengths = np.array([len(example.tokens) for example in examples])
-        styles = np.array([example.style for example in examples])
-        members = {style: np.flatnonzero(styles == style) for style in np.unique(styles).tolist()}
-        self._draws = [
-            (indices, math.ceil(len(indices) * shares.get(style, 1)))
-            for style, indices in members.items()
-        ]
-        self.steps_per_epoch = math.ceil(sum(count for _, count in self._draws) / batch_size)
 
     def checksum(self) -> int:
-        """Workers whose examples differ would plan different batches."""
         return zlib.crc32(repr([(e.style, e.tokens) for e in self.examples]).encode())
 
-    def plan(self, epoch: int) -> list[np.ndarray]:
-        """The indices of each batch's examples."""
-        rng = np.random.default_rng([self.seed, epoch])
-        drawn = np.concatenate([rng.permutation(indices)[:n] for indices, n in self._draws])
+    def _split(
+        self, drawn: np.ndarray, rng: np.random.Generator
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         # The jitter mixes neighbouring lengths, so that not all of a batch ends at one step.
         drawn = drawn[np.argsort(self._lengths[drawn] + rng.uniform(0, 1.5, len(drawn)))]
-        starts = rng.permutation(self.steps_per_epoch) * self.batch_size
-        return [drawn[start : start + self.batch_size] for start in starts]
+        for start in rng.permutation(self.steps_per_epoch) * self.batch_size:
+            indices = drawn[start : start + self.batch_size]
+            # Every shard is padded to the whole batch's length, so XLA compiles no more shapes.
+            yield indices, np.full(len(indices), self._lengths[indices].max())
 
-    def dataset(self, epochs: range, shards: Sequence[Shard] = WHOLE) -> tf.data.Dataset:
-        """Each batch in turn, as one element for each of `shards`."""
-
-        def generate() -> Iterator[dict[str, np.ndarray]]:
-            for epoch in epochs:
-                for indices in self.plan(epoch):
-                    # The whole batch's length, so that a shard adds no shape for XLA to compile.
-                    length = self._lengths[indices].max()
-                    for shard in shards:
-                        rows, weight = shard.of(len(indices))
-                        examples = [self.examples[index] for index in indices[rows]]
-                        yield self._collate(examples, length) | {WEIGHT: weight}
-
-        signature = {
-            name: tf.TensorSpec((None, *shape), "float32")
-            for name, shape in self.photo_inputs.shapes.items()
-        }
-        signature["style"] = tf.TensorSpec((None,), "int32")
-        signature["tokens"] = tf.TensorSpec((None, None), "int32")
-        signature[WEIGHT] = tf.TensorSpec((), "float32")
-        dataset = tf.data.Dataset.from_generator(generate, output_signature=signature)
-        elements = len(epochs) * self.steps_per_epoch * len(shards)
-        dataset = dataset.apply(tf.data.experimental.assert_cardinality(elements))
-        return dataset.prefetch(2 * len(shards))
-
-    def _collate(self, batch: Sequence[Example], length: int) -> dict[str, np.ndarray]:
-        tokens = np.full((len(batch), length), PAD, "int32")
+    def _collate(self, indices: np.ndarray, padded_lengths: np.ndarray) -> Arrays:
+        batch = [self.examples[index] for index in indices]
+        tokens = np.full((len(batch), padded_lengths[0]), PAD, "int32")
         for row, example in zip(tokens, batch, strict=True):
             row[: len(example.tokens)] = example.tokens
-        styles = np.array([example.style for example in batch], "int32")
-        return {**self.photo_inputs(e.entry for e in batch), "style": styles, "tokens": tokens}
+        photos = self.photo_inputs(example.entry for example in batch)
+        inputs = {name: np.asarray(array, "float32") for name, array in photos.items()}
+        return inputs | {"style": np.array([e.style for e in batch], "int32"), "tokens": tokens}
+
+
+class BoxBatches(Batches):
+    """Each batch mixes the data sets.
+
+    Args:
+        sets: Photos, and the share of them that each epoch draws afresh.
+        labels: `label_arrays` of all the sets' photos, in order.
+        flip: Mirrors half of the photos that come as pixels. Cached features cannot be mirrored.
+    """
+
+    def __init__(
+        self,
+        sets: Sequence[tuple[Sequence[Path], float]],
+        labels: Arrays,
+        inputs: Callable[[Sequence[Path]], Arrays],
+        batch_size: int,
+        seed: int,
+        flip: bool,
+    ) -> None:
+        groups = [group for group, (photos, _) in enumerate(sets) for _ in photos]
+        super().__init__(groups, dict(enumerate(share for _, share in sets)), batch_size, seed)
+        self.photos = [photo for photos, _ in sets for photo in photos]
+        self.labels, self.inputs, self.flip = labels, inputs, flip
+
+    def checksum(self) -> int:
+        return zlib.crc32(self.labels["boxes"].tobytes())
+
+    def _split(
+        self, drawn: np.ndarray, rng: np.random.Generator
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        for indices in np.array_split(rng.permutation(drawn), self.steps_per_epoch):
+            yield indices, rng.random(len(indices)) < 0.5
+
+    def _collate(self, indices: np.ndarray, flipped: np.ndarray) -> Arrays:
+        batch = self.inputs([self.photos[index] for index in indices])
+        batch |= {name: values[indices] for name, values in self.labels.items()}
+        if self.flip and "image" in batch:
+            for row in np.flatnonzero(flipped):
+                image = batch["image"][row, :, : batch["image_size"][row, 1]]
+                image[:] = image[:, ::-1]
+                batch["boxes"][row, :, ::2] = 1 - batch["boxes"][row, :, 2::-2]
+        return batch

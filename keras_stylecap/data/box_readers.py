@@ -8,6 +8,7 @@ from pathlib import Path
 from pydantic import BaseModel, ConfigDict, FiniteFloat, PositiveFloat, RootModel
 
 from keras_stylecap.core.errors import DataError, PhotoError
+from keras_stylecap.data.coco_attributes import AttributeLabels
 from keras_stylecap.data.labelled_boxes import BoxedPhoto, LabelledBox
 from keras_stylecap.data.readers import parse
 from keras_stylecap.text.attribute_table import AttributeTable
@@ -64,13 +65,15 @@ class _Plain(RootModel[list[_PlainPhoto]]):
 
 
 def read_instances(
-    path: Path, photos: Path, attributes: Mapping[int, frozenset[str]] | None = None
+    path: Path, photos: Path, attributes: Mapping[int, AttributeLabels] | None = None
 ) -> list[BoxedPhoto]:
     """COCO's instances file, without its crowds. `attributes` is by annotation id."""
 
     def labelled(note: _Annotation, box: Four, category: str) -> LabelledBox:
         known = attributes.get(note.id) if attributes and isinstance(note.id, int) else None
-        return LabelledBox(box, category, known)
+        if known is None:
+            return LabelledBox(box, category)
+        return LabelledBox(box, category, known.present, unsure=known.unknown)
 
     return _read_coco_layout(path, photos, labelled)
 

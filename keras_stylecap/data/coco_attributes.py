@@ -3,7 +3,7 @@
 import codecs
 import pickle
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -32,8 +32,13 @@ class _ArraysOnly(pickle.Unpickler):
         return _ALLOWED[module, name]
 
 
-def read_coco_attributes(path: Path, min_votes: float) -> dict[int, frozenset[str]]:
-    """The attributes of each COCO annotation that at least `min_votes` of the labellers saw."""
+class AttributeLabels(NamedTuple):
+    present: frozenset[str]  # Seen by at least `min_votes` of the labellers.
+    unknown: frozenset[str]  # Not labelled, which the file marks with -1.
+
+
+def read_coco_attributes(path: Path, min_votes: float) -> dict[int, AttributeLabels]:
+    """By COCO annotation id."""
     try:
         with path.open("rb") as file:
             stored = _ArraysOnly(file, encoding="latin1").load()
@@ -46,9 +51,11 @@ def read_coco_attributes(path: Path, min_votes: float) -> dict[int, frozenset[st
             votes = {key: entry["attrs_vector"] for key, entry in stored["ann_attrs"].items()}
         else:
             votes = {stored["patch_id_to_ann_id"][key]: v for key, v in stored["ann_vecs"].items()}
+        columns = np.array(names, object)
         return {
-            int(key): frozenset(
-                name for name, share in zip(names, shares, strict=True) if share >= min_votes
+            int(key): AttributeLabels(
+                frozenset(columns[np.asarray(shares) >= min_votes]),
+                frozenset(columns[np.asarray(shares) < 0]),
             )
             for key, shares in votes.items()
         }

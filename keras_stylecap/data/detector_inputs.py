@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from keras_stylecap.core.errors import PhotoError
+from keras_stylecap.data.batches import Arrays
 from keras_stylecap.data.feature_cache import FeatureCache, read_entry
 from keras_stylecap.models.detector.detector_settings import ResNetSettings
 from keras_stylecap.vision.encoder_spec import EncoderSpec
@@ -16,8 +17,6 @@ from keras_stylecap.vision.photos import load_photo
 from keras_stylecap.vision.region_finder import scaled_for
 
 logger = logging.getLogger(__name__)
-
-Arrays = dict[str, np.ndarray]
 
 
 class EncodedPhotos:

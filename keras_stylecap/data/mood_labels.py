@@ -48,11 +48,12 @@ def with_moods(
 
     def relabelled(photo: Path, box: LabelledBox) -> LabelledBox:
         if box.attributes is None or box is not mains.get(photo):
-            return box._replace(unsure=frozenset(open_moods(box)))
+            return box._replace(unsure=box.unsure.union(open_moods(box)))
         scores = {mood: rule.score(photo, Pair(mood, subject(box))) for mood in open_moods(box)}
         return box._replace(
             attributes=box.attributes | {m for m, score in scores.items() if score >= _SURELY},
-            unsure=frozenset(m for m, score in scores.items() if _SURELY_NOT < score < _SURELY),
+            unsure=box.unsure.difference(scores)
+            | {m for m, score in scores.items() if _SURELY_NOT < score < _SURELY},
         )
 
     return [r._replace(boxes=tuple(relabelled(r.photo, box) for box in r.boxes)) for r in records]

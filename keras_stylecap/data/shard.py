@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-WEIGHT = "shard_weight"  # The key, in a shard's inputs, of what its losses count for.
+WEIGHT = "shard_weight"  # The key, in a shard's inputs, of the weight of its losses: 1 or 0.
 
 
 @dataclass(frozen=True)
@@ -13,7 +13,7 @@ class Shard:
     count: int
 
     def of(self, batch_size: int) -> tuple[np.ndarray, np.ndarray]:
-        """Its rows and their weight. Where the batch has run out, it borrows a row at weight 0."""
+        """Its rows and their weight. A shard left with no row repeats row 0 at weight 0."""
         rows = np.arange(self.index, batch_size, self.count)
         return rows if len(rows) else np.zeros(1, int), np.asarray(len(rows) > 0, "float32")
 

@@ -11,8 +11,8 @@ from keras import ops
 from keras_stylecap.core.tensor import Tensor
 
 
-class Memory(NamedTuple):
-    """What attention needs to weigh regions. A photo's captions all share it."""
+class AttentionCache(NamedTuple):
+    """The projected regions, which all steps and all captions of a photo share."""
 
     keys: Tensor  # [B, K, A]
     mask: Tensor  # [B, K], true for a real region
@@ -32,18 +32,18 @@ class Attention(keras.layers.Layer):
         self.key_bias = self.add_weight((self.units,), "zeros", name="key_bias")
         self.score_kernel = self.add_weight((self.units, 1), name="score_kernel")
 
-    def remember(self, values: Tensor, mask: Tensor) -> Memory:
+    def compute_cache(self, values: Tensor, mask: Tensor) -> AttentionCache:
         keys = ops.tensordot(values, self.key_kernel, 1) + self.key_bias
-        return Memory(keys, mask, self.score_kernel)
+        return AttentionCache(keys, mask, self.score_kernel)
 
-    def weigh(self, memory: Memory, query: Tensor) -> Tensor:
+    def compute_weights(self, cache: AttentionCache, query: Tensor) -> Tensor:
         """The weights [R, K] for a projected `query` [R, A]."""
-        photos, regions = ops.shape(memory.mask)
+        photos, regions = ops.shape(cache.mask)
         query = ops.reshape(query, (photos, -1, 1, self.units))
-        energy = self.activation(ops.expand_dims(memory.keys, 1) + query)
-        scores = ops.matmul(ops.reshape(energy, (-1, self.units)), memory.score)
+        energy = self.activation(ops.expand_dims(cache.keys, 1) + query)
+        scores = ops.matmul(ops.reshape(energy, (-1, self.units)), cache.score)
         scores = ops.cast(ops.reshape(scores, (photos, -1, regions)), "float32")
-        weights = ops.softmax(ops.where(ops.expand_dims(memory.mask, 1), scores, -1e9))
+        weights = ops.softmax(ops.where(ops.expand_dims(cache.mask, 1), scores, -1e9))
         return ops.reshape(ops.cast(weights, self.compute_dtype), (-1, regions))
 
     def get_config(self) -> dict[str, Any]:

@@ -1,6 +1,5 @@
 """Layers that are built as they are made, and the arithmetic that the models share."""
 
-import keras
 import numpy as np
 from keras import layers, ops
 
@@ -20,12 +19,7 @@ def dense(name: str, inputs: int, outputs: int, bias: bool = False) -> layers.De
     return built(layers.Dense(outputs, use_bias=bias, name=name), inputs)
 
 
-def embedding(name: str, count: int, width: int) -> layers.Embedding:
-    initializer = keras.initializers.RandomUniform(-0.1, 0.1)
-    return built(layers.Embedding(count, width, initializer, name=name), 1)
-
-
-def rowwise(layer: layers.Dense, x: Tensor) -> Tensor:
+def apply_dense(layer: layers.Dense, x: Tensor) -> Tensor:
     """A dense layer on [B, N, ...] as one flat product, whose gradient is far cheaper."""
     y = ops.tensordot(x, layer.kernel, 1)
     return y + layer.bias if layer.use_bias else y
@@ -40,7 +34,7 @@ def lstm_update(gates: Tensor, cell: Tensor) -> tuple[Tensor, Tensor]:
     return (0.5 * read + 0.5) * ops.tanh(cell), cell
 
 
-def for_samples(by_photo: Tensor, samples: int) -> Tensor:
+def repeat_per_sample(by_photo: Tensor, samples: int) -> Tensor:
     """From a row for each photo to `samples` rows for each."""
     return by_photo if samples == 1 else ops.repeat(by_photo, samples, axis=0)
 
@@ -57,7 +51,7 @@ def caption_rows(tokens: Tensor) -> tuple[Tensor, int]:
 def caption_weights(sample_weight: Tensor, samples: int) -> Tensor:
     """A weight for each photo [B], or for each caption [B, S], as one for each row."""
     weights = ops.cast(sample_weight, "float32")
-    return for_samples(weights, samples) if len(weights.shape) == 1 else ops.ravel(weights)
+    return repeat_per_sample(weights, samples) if len(weights.shape) == 1 else ops.ravel(weights)
 
 
 def kernels_of(*dense_layers: layers.Dense) -> dict[str, Tensor]:

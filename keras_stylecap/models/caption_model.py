@@ -7,11 +7,11 @@ from collections.abc import Mapping
 from typing import Any, ClassVar, Generic, TypeVar
 
 import numpy as np
-from keras import layers, ops
+from keras import initializers, layers, ops
 
 from keras_stylecap.core.tensor import Tensor
-from keras_stylecap.models.attention import Attention, Memory
-from keras_stylecap.models.building_blocks import built, dense, rowwise
+from keras_stylecap.models.attention import Attention, AttentionCache
+from keras_stylecap.models.building_blocks import apply_dense, built, dense
 from keras_stylecap.models.model_settings import ModelSettings
 from keras_stylecap.models.standardizer import Standardizer
 from keras_stylecap.models.summed_loss_model import SummedLossModel, Sums
@@ -20,7 +20,7 @@ SettingsT = TypeVar("SettingsT", bound=ModelSettings)
 
 
 class CaptionModel(SummedLossModel, Generic[SettingsT]):
-    """Checkpoints store variables by position, so the order in which layers are made is fixed."""
+    """Give every layer a `name`: presets and checkpoints store its variables under it."""
 
     title: ClassVar[str]
     settings_class: type[SettingsT]
@@ -51,37 +51,46 @@ class CaptionModel(SummedLossModel, Generic[SettingsT]):
             self.pooled_scale = built(Standardizer(name="pooled_scale"), depth)
             self.pooled_layer = dense("pooled_layer", depth, self.summary_dim, bias=True)
 
+    def _embedding(self, name: str, count: int, width: int) -> layers.Embedding:
+        limit = self.settings.embedding_init_range
+        initializer = initializers.RandomUniform(-limit, limit)
+        return built(layers.Embedding(count, width, initializer, name=name), 1)
+
     def _build_input_dropout(self) -> None:
-        self.drop_word = layers.Dropout(self.settings.word_dropout)
-        # One mask for all regions: neighbours are so alike that separate masks would hide nothing.
-        self.drop_features = layers.SpatialDropout1D(self.settings.feature_dropout)
-        self.drop_values = layers.SpatialDropout1D(self.settings.dropout)
+        self.drop_word = layers.Dropout(self.settings.word_dropout, name="drop_word")
+        # One mask for all regions: with separate masks, a neighbour would supply the lost channel.
+        self.drop_features = layers.SpatialDropout1D(
+            self.settings.feature_dropout, name="drop_features"
+        )
+        self.drop_values = layers.SpatialDropout1D(self.settings.dropout, name="drop_values")
 
     def adapt(self, regions: np.ndarray, pooled: np.ndarray | None = None) -> None:
         """Learns the features' mean and scale from a sample of photos. Call it before `fit`."""
+        if not self.settings.standardize_features:
+            return
         self.region_scale.adapt(regions)
         if self.settings.use_pooled:
             self.pooled_scale.adapt(pooled)
 
-    def _read_photo(
+    def _project_features(
         self, inputs: Mapping[str, Tensor], training: bool
-    ) -> tuple[Memory, Tensor, Tensor]:
-        """What weighs the regions, their values [B, K, C], and one vector for the whole photo."""
+    ) -> tuple[AttentionCache, Tensor, Tensor]:
+        """The attention cache, the regions' values [B, K, C], and the photo's summary vector."""
         values = self.region_scale(inputs["regions"])
         mask = ops.cast(inputs.get("region_mask", ops.ones_like(values[..., 0])), "bool")
         values = self.drop_features(values, training=training)
         if self.settings.region_dim:
-            values = ops.relu(rowwise(self.region_layer, values))
-        memory = self.attention.remember(values, mask)
+            values = ops.relu(apply_dense(self.region_layer, values))
+        cache = self.attention.compute_cache(values, mask)
         dropped = self.drop_values(values, training=training)
         if self.settings.use_pooled:
             pooled = ops.expand_dims(self.pooled_scale(inputs["pooled"]), 1)
             pooled = self.drop_features(pooled, training=training)[:, 0]
             summary = self.drop(ops.gelu(self.pooled_layer(pooled)), training=training)
-            return memory, dropped, summary
+            return cache, dropped, summary
         real = ops.expand_dims(ops.cast(mask, values.dtype), -1)
         mean = ops.sum(values * real, axis=1) / ops.maximum(ops.sum(real, axis=1), 1)
-        return memory, dropped, mean
+        return cache, dropped, mean
 
     def _style_weights(self, inputs: Mapping[str, Tensor]) -> Tensor:
         """[B, styles]. A search gives `style_weights` to ask for a blend of styles."""

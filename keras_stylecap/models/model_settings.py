@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Annotated, Self
 
-from pydantic import Field, PositiveInt
+from pydantic import Field, PositiveFloat, PositiveInt
 
 from keras_stylecap.core.settings import Settings
 
@@ -23,6 +23,8 @@ class ModelSettings(Settings):
         feature_dropout: Rate on the channels of the encoder's features.
         word_dropout: Rate on word embeddings.
         label_smoothing: Share of the word loss spread over the vocabulary.
+        standardize_features: `adapt` gives each feature channel zero mean and unit variance.
+        embedding_init_range: Embeddings start uniform within this distance of zero.
     """
 
     hidden_dim: PositiveInt
@@ -34,6 +36,8 @@ class ModelSettings(Settings):
     feature_dropout: Rate = 0.0
     word_dropout: Rate = 0.0
     label_smoothing: Rate = 0.0
+    standardize_features: bool = True
+    embedding_init_range: PositiveFloat = 0.1
 
     def for_styles(self, names: Sequence[str]) -> Self:
         """With whatever follows from the names of the styles filled in."""

@@ -12,8 +12,8 @@ from keras import ops
 
 from keras_stylecap.core.errors import UsageError
 from keras_stylecap.core.tensor import Tensor
-from keras_stylecap.models.building_blocks import for_samples
-from keras_stylecap.models.products import product
+from keras_stylecap.models.building_blocks import repeat_per_sample
+from keras_stylecap.models.named_matmul import grouped_matmul
 from keras_stylecap.models.style_seqcvae_settings import SENTIMENT_CLUSTERS, StyleSeqCVAESettings
 
 
@@ -28,7 +28,7 @@ class Prior(keras.layers.Layer):
     def prepare(self, inputs: Mapping[str, Tensor], samples: int) -> Tensor:
         """What `mean` needs, taken once outside the loop. `inputs` has `style_weights`."""
         zeros = ops.tile(ops.zeros_like(inputs["style_weights"][:, :1]), (1, self.latent_dim))
-        return for_samples(zeros, samples)
+        return repeat_per_sample(zeros, samples)
 
     def mean(self, prepared: Tensor, attention: Tensor) -> Tensor:
         """The mean [R, Z] at a step whose attention weights are [R, K]."""
@@ -48,7 +48,7 @@ class SentimentPrior(Prior):
 
     def prepare(self, inputs: Mapping[str, Tensor], samples: int) -> Tensor:
         means = ops.cast(self.learned * self.is_learned + self.fixed, self.compute_dtype)
-        return for_samples(ops.matmul(inputs["style_weights"], means), samples)
+        return repeat_per_sample(ops.matmul(inputs["style_weights"], means), samples)
 
 
 class AttributePrior(Prior):
@@ -70,7 +70,7 @@ class AttributePrior(Prior):
         return ops.tensordot(has / ops.maximum(ops.sum(has, -1, keepdims=True), 1), self.table, 1)
 
     def mean(self, prepared: Tensor, attention: Tensor) -> Tensor:
-        return product(attention, prepared)
+        return grouped_matmul(attention, prepared)
 
 
 def build_prior(settings: StyleSeqCVAESettings, num_styles: int) -> Prior:

@@ -11,43 +11,42 @@ import keras
 from keras import layers, ops
 
 from keras_stylecap.core.tensor import Tensor
-from keras_stylecap.models.attention import Memory
+from keras_stylecap.models.attention import AttentionCache
 from keras_stylecap.models.building_blocks import (
+    apply_dense,
     biases_of,
     caption_rows,
     caption_weights,
     cross_entropy,
     dense,
-    embedding,
-    for_samples,
     kernels_of,
     lstm_update,
-    rowwise,
+    repeat_per_sample,
 )
 from keras_stylecap.models.caption_model import CaptionModel
-from keras_stylecap.models.products import Kernels, Times, multiplier
+from keras_stylecap.models.named_matmul import Kernels, NamedMatmul, named_matmul
 from keras_stylecap.models.senti_attend_settings import SentiAttendSettings
 from keras_stylecap.models.summed_loss_model import EXAMPLES, Sums
 from keras_stylecap.models.unroll import unroll
 from keras_stylecap.text.vocabulary import PAD
 
 
-class Fixed(NamedTuple):
+class StepConstants(NamedTuple):
     """What the recurrent step reads, beside its kernels."""
 
-    memory: Memory
+    cache: AttentionCache
     gates: Tensor  # [R, 4H]
     biases: Mapping[str, Tensor]
 
 
 class Condition(NamedTuple):
-    """Every product of the photo and the style, taken once outside the loop."""
+    """What depends only on the photo and the style, computed once outside the loop."""
 
-    fixed: Fixed
+    constants: StepConstants
     kernels: Kernels
     output: Tensor  # [R, M], or 0 with a linear output
     logits: Tensor  # [R, V], or 0 without E2
-    word_kernel: Tensor  # [..., V]. Transposed in the loop, it would halve its product's speed
+    word_kernel: Tensor  # [..., V]. Transposed once: in the loop, that halves the matmul's speed
 
 
 class State(NamedTuple):
@@ -95,8 +94,8 @@ class SentiAttend(CaptionModel[SentiAttendSettings]):
         self._build_summary_layers()
         self._build_style_layers()
         self._build_word_layers()
-        self.drop = layers.Dropout(self.settings.dropout)
-        self.drop_style = layers.Dropout(self.settings.style_dropout)
+        self.drop = layers.Dropout(self.settings.dropout, name="drop")
+        self.drop_style = layers.Dropout(self.settings.style_dropout, name="drop_style")
         self._build_input_dropout()
         terms = ["word_loss", "attention_loss"] + ["sentiment_loss"] * self._has_l2
         self.loss_terms = [keras.metrics.Mean(name=term) for term in terms]
@@ -119,17 +118,17 @@ class SentiAttend(CaptionModel[SentiAttendSettings]):
         self._has_l2 = settings.variant == "full"
         self.e1 = self.e2 = None
         if self._has_e1:
-            self.e1 = None if one_hot else embedding("e1", self.num_styles, width)
+            self.e1 = None if one_hot else self._embedding("e1", self.num_styles, width)
             self.style_gates = dense("style_gates", width, 4 * settings.hidden_dim)
         if self._has_e2:
-            self.e2 = None if one_hot else embedding("e2", self.num_styles, width)
+            self.e2 = None if one_hot else self._embedding("e2", self.num_styles, width)
             self.style_words = dense("style_words", width, self.vocabulary_size)
         if self._has_l2:
             self.style_head = dense("style_head", settings.hidden_dim, self.num_styles, bias=True)
 
     def _build_word_layers(self) -> None:
         settings, hidden, words = self.settings, self.settings.hidden_dim, self.vocabulary_size
-        self.word_embedding = embedding("word_embedding", words, settings.word_dim)
+        self.word_embedding = self._embedding("word_embedding", words, settings.word_dim)
         query_dim = settings.attention_dim
         # Gates and the word's share of the attention query, side by side in one product.
         word_terms = 4 * hidden + query_dim * settings.attend_with_word
@@ -151,7 +150,7 @@ class SentiAttend(CaptionModel[SentiAttendSettings]):
     ) -> tuple[Condition, State]:
         """What `step` needs for `samples` captions of each photo, in rows photo by photo."""
         settings = self.settings
-        memory, values, summary = self._read_photo(inputs, training)
+        cache, values, summary = self._project_features(inputs, training)
         gates: list[Tensor] = []
         output: list[Tensor] = []
         logits: list[Tensor] = []
@@ -166,40 +165,42 @@ class SentiAttend(CaptionModel[SentiAttendSettings]):
             logits.append(self.style_words(self._style(self.e2, style, training)))
 
         def rows(*terms: Tensor) -> Tensor:
-            return for_samples(sum(terms, ops.zeros_like(summary[:, :1])), samples)
+            return repeat_per_sample(sum(terms, ops.zeros_like(summary[:, :1])), samples)
 
         state = State(*ops.split(rows(ops.tanh(self.first_state(summary))), 2, axis=-1))
         is_tied = settings.output == "tied"
         kernel = ops.transpose(self.word_embedding.embeddings) if is_tied else self.word_head.kernel
         gating = [self.context_gate] if settings.gate_context else []
         kernels = kernels_of(self.query, self.recurrent_gates, *gating) | {"values": values}
-        fixed = Fixed(memory, rows(*gates), biases_of(*gating))
-        return Condition(fixed, kernels, rows(*output), rows(*logits), kernel), state
+        constants = StepConstants(cache, rows(*gates), biases_of(*gating))
+        return Condition(constants, kernels, rows(*output), rows(*logits), kernel), state
 
     def step(self, condition: Condition, tokens: Tensor, state: State) -> tuple[Tensor, State]:
         """The logits [R, V] of the word after `tokens` [R], and the new state."""
         word = self.word_embedding(tokens)
-        times = multiplier(condition.kernels)
-        (features, _), state = self._advance(times, condition.fixed, self.word_terms(word), state)
-        logits = self._read_out(condition, features[:, None], word[:, None], training=False)
+        matmul = named_matmul(condition.kernels)
+        (features, _), state = self._recurrent_step(
+            matmul, condition.constants, self.word_terms(word), state
+        )
+        logits = self._output_logits(condition, features[:, None], word[:, None], training=False)
         return logits[:, 0], state
 
     def call(self, inputs: Mapping[str, Tensor], training: bool = False) -> dict[str, Tensor]:
         tokens, samples = caption_rows(inputs["tokens"])
         condition, first_state = self.begin(inputs, samples, training)
         words = self.drop_word(self.word_embedding(tokens[:, :-1]), training=training)
-        # Only the recurrence is in the loop; the products on either side take all steps at once.
-        terms = rowwise(self.word_terms, words)
+        # Only the recurrence is in the loop; the matmuls before and after take all steps at once.
+        terms = apply_dense(self.word_terms, words)
         features, attention = unroll(
-            self._advance, condition.kernels, condition.fixed, terms, first_state
+            self._recurrent_step, condition.kernels, condition.constants, terms, first_state
         )
         outputs = {
-            "logits": self._read_out(condition, features, words, training),
+            "logits": self._output_logits(condition, features, words, training),
             "attention": attention,
         }
         if self._has_l2:
             hidden = features[..., : self.settings.hidden_dim]
-            outputs["style_logits"] = rowwise(self.style_head, hidden)
+            outputs["style_logits"] = apply_dense(self.style_head, hidden)
         return outputs
 
     def _style(self, table: layers.Embedding | None, weights: Tensor, training: bool) -> Tensor:
@@ -207,31 +208,35 @@ class SentiAttend(CaptionModel[SentiAttendSettings]):
             return weights
         return self.drop_style(ops.matmul(weights, table.embeddings), training=training)
 
-    def _advance(
-        self, times: Times, fixed: Fixed, word_terms: Tensor, state: State
+    def _recurrent_step(
+        self, matmul: NamedMatmul, constants: StepConstants, word_terms: Tensor, state: State
     ) -> tuple[tuple[Tensor, Tensor], State]:
-        """The one recurrent step (Eq. 6): what `_read_out` takes, the attention, and the state."""
-        query = times("query", state.hidden)
+        """The one recurrent step (Eq. 6): the output layer's input, attention, and the state."""
+        query = matmul("query", state.hidden)
         if self.settings.attend_with_word:
             word_terms, word_query = ops.split(word_terms, [4 * self.settings.hidden_dim], axis=-1)
             query += word_query
-        weights = self.attention.weigh(fixed.memory, query)
-        context = times("values", weights)
+        weights = self.attention.compute_weights(constants.cache, query)
+        context = matmul("values", weights)
         if self.settings.gate_context:
             context *= ops.sigmoid(
-                times("context_gate", state.hidden) + fixed.biases["context_gate"]
+                matmul("context_gate", state.hidden) + constants.biases["context_gate"]
             )
-        gates = times("recurrent_gates", ops.concatenate([state.hidden, context], axis=-1))
-        state = State(*lstm_update(gates + word_terms + fixed.gates, state.cell))
+        gates = matmul("recurrent_gates", ops.concatenate([state.hidden, context], axis=-1))
+        state = State(*lstm_update(gates + word_terms + constants.gates, state.cell))
         return (ops.concatenate([state.hidden, context], axis=-1), weights), state
 
-    def _read_out(
+    def _output_logits(
         self, condition: Condition, features: Tensor, words: Tensor, training: bool
     ) -> Tensor:
         """Eq. 3: the logits [R, T, V] from states and contexts side by side, [R, T, H + C]."""
-        features = self.drop(features, training=training)
+        if training and not self.settings.output_context_dropout:
+            hidden, context = ops.split(features, [self.settings.hidden_dim], axis=-1)
+            features = ops.concatenate([self.drop(hidden, training=True), context], axis=-1)
+        else:
+            features = self.drop(features, training=training)
         if self.settings.output != "linear":
-            features = rowwise(self.deep_output, features) + words + condition.output[:, None]
+            features = apply_dense(self.deep_output, features) + words + condition.output[:, None]
             features = self.drop(ops.tanh(features), training=training)
         logits = ops.tensordot(features, condition.word_kernel, 1)
         return logits + (self.word_bias + condition.logits)[:, None]
@@ -244,10 +249,10 @@ class SentiAttend(CaptionModel[SentiAttendSettings]):
         word = cross_entropy(y_pred["logits"], targets, settings.label_smoothing)
         attended = ops.sum(ops.cast(y_pred["attention"], "float32") * real[..., None], axis=1)
         mask = x.get("region_mask")
-        regions = 1 if mask is None else for_samples(ops.cast(mask, "float32"), samples)
+        regions = 1 if mask is None else repeat_per_sample(ops.cast(mask, "float32"), samples)
         terms = [ops.sum(word * real, axis=1), ops.sum(regions * (1 - attended) ** 2, axis=1)]
         if self._has_l2:
-            style = for_samples(ops.cast(x["style"], targets.dtype), samples)
+            style = repeat_per_sample(ops.cast(x["style"], targets.dtype), samples)
             styles = ops.zeros_like(targets) + style[:, None]
             missed = cross_entropy(y_pred["style_logits"], styles, 0.0)
             terms.append(ops.sum(missed * real, axis=1) / ops.maximum(ops.sum(real, axis=1), 1))

@@ -19,6 +19,8 @@ class SentiAttendSettings(ModelSettings):
         gate_context: Scale the context by a sigmoid of the last state, as the authors' code does.
         attend_with_word: The attention also sees the last word.
         style_dropout: Rate on E1 and E2.
+        output_context_dropout: The context, which is dropped out before the LSTM, is dropped out
+            again before the output layer. The paper's configs turn this off.
         attention_loss_weight: Weight of the regulariser in Eq. 2.
         sentiment_loss_weight: Weight of L2, Eq. 4. Only `full` has it.
     """
@@ -33,5 +35,6 @@ class SentiAttendSettings(ModelSettings):
     attend_with_word: bool = False
     dropout: Rate = 0.5
     style_dropout: Rate = 0.5
+    output_context_dropout: bool = True
     attention_loss_weight: NonNegativeFloat = 1.0
     sentiment_loss_weight: NonNegativeFloat = 1.0

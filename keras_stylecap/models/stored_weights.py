@@ -9,14 +9,19 @@ from safetensors.numpy import load_file, save
 LOAD_ERRORS = (OSError, SafetensorError, TypeError, ValueError)
 
 
-def named_weights(model: keras.Model) -> dict[str, keras.Variable]:
-    """`layer/weight` for each weight. These names are part of the formats."""
-    names = {id(weight): weight.name for weight in model.weights}
+def named_variables(model: keras.Model) -> dict[str, keras.Variable]:
+    """`layer/variable` for each weight and seed state. These names are part of the formats."""
+    names = {id(variable): variable.name for variable in model.variables}
     for layer in model.layers:
         is_model = isinstance(layer, keras.Model)
-        own = named_weights(layer) if is_model else {w.name: w for w in layer.weights}
-        names |= {id(weight): f"{layer.name}/{name}" for name, weight in own.items()}
-    return {names[id(weight)]: weight for weight in model.weights}
+        own = named_variables(layer) if is_model else {v.name: v for v in layer.variables}
+        names |= {id(variable): f"{layer.name}/{name}" for name, variable in own.items()}
+    return {names[id(variable)]: variable for variable in model.variables}
+
+
+def named_weights(model: keras.Model) -> dict[str, keras.Variable]:
+    weights = {id(weight) for weight in model.weights}
+    return {name: v for name, v in named_variables(model).items() if id(v) in weights}
 
 
 def weights_as_bytes(model: keras.Model, dtype: str = "float16") -> bytes:

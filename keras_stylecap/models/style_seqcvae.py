@@ -12,36 +12,35 @@ from keras import layers, ops
 
 from keras_stylecap.core.tensor import Tensor
 from keras_stylecap.models.building_blocks import (
+    apply_dense,
     biases_of,
     caption_rows,
     caption_weights,
     cross_entropy,
     dense,
-    embedding,
-    for_samples,
     kernels_of,
     lstm_update,
-    rowwise,
+    repeat_per_sample,
 )
 from keras_stylecap.models.caption_model import CaptionModel
+from keras_stylecap.models.named_matmul import Kernels, NamedMatmul, grouped_matmul, named_matmul
 from keras_stylecap.models.priors import build_prior, gaussian_kl
-from keras_stylecap.models.products import Kernels, Times, multiplier, product
+from keras_stylecap.models.style_seqcvae_cell import State, StepConstants, StyleSeqCVAECell
 from keras_stylecap.models.style_seqcvae_settings import StyleSeqCVAESettings
-from keras_stylecap.models.style_seqcvae_step import Fixed, Recurrence, State
 from keras_stylecap.models.summed_loss_model import EXAMPLES, Sums
 from keras_stylecap.models.unroll import unroll
 from keras_stylecap.text.vocabulary import PAD
 
 
 class Condition(NamedTuple):
-    """Every product of the photo and the style, taken once outside the loop."""
+    """What depends only on the photo and the style, computed once outside the loop."""
 
-    fixed: Fixed
+    constants: StepConstants
     kernels: Kernels
     values: Tensor  # [B, K, C]
     output: Tensor  # [R, M], or 0 without `deep_output`
     noise: Tensor  # [R, T, Z], or None for the prior's mean
-    word_kernel: Tensor  # [M, V]. Transposed in the loop, it would halve its product's speed
+    word_kernel: Tensor  # [M, V]. Transposed once: in the loop, that halves the matmul's speed
 
 
 @keras.saving.register_keras_serializable(package="keras_stylecap")
@@ -87,12 +86,12 @@ class StyleSeqCVAE(CaptionModel[StyleSeqCVAESettings]):
         super().__init__(vocabulary_size, num_styles, feature_dim, **kwargs)
         self.latent_dim = self.settings.latent_dim
         self.encoder_dim = self.settings.encoder_dim or self.settings.hidden_dim
-        self.known_dim = self.context_dim + 2 * self.settings.hidden_dim + self.latent_dim
+        self.lstm_input_dim = self.context_dim + 2 * self.settings.hidden_dim + self.latent_dim
         self._build_photo_layers("tanh")
         self.prior = build_prior(self.settings, num_styles)
         self._build_decoder_layers()
         self._build_encoder_layers()
-        self.drop = layers.Dropout(self.settings.dropout)
+        self.drop = layers.Dropout(self.settings.dropout, name="drop")
         self._build_input_dropout()
         self.seeds = keras.random.SeedGenerator()
         self.word_loss = keras.metrics.Mean(name="word_loss")
@@ -102,12 +101,12 @@ class StyleSeqCVAE(CaptionModel[StyleSeqCVAESettings]):
 
     def _build_decoder_layers(self) -> None:
         settings, hidden, width = self.settings, self.settings.hidden_dim, self.settings.word_dim
-        self.word_embedding = embedding("word_embedding", self.vocabulary_size, width)
+        self.word_embedding = self._embedding("word_embedding", self.vocabulary_size, width)
         self.word_gates = dense("word_gates", width, 4 * hidden, bias=True)
         self.summary_gates = dense("summary_gates", self.summary_dim, 4 * hidden)
         self.attention_gates = dense("attention_gates", 2 * hidden, 4 * hidden)
         self.query = dense("query", hidden, settings.attention_dim)
-        inputs = self.known_dim + self.latent_dim
+        inputs = self.lstm_input_dim + self.latent_dim
         self.decoder_gates = dense("decoder_gates", inputs, 4 * hidden, bias=True)
         self.output_layer = dense("output_layer", hidden, width, bias=True)
         if settings.deep_output:
@@ -118,7 +117,9 @@ class StyleSeqCVAE(CaptionModel[StyleSeqCVAESettings]):
 
     def _build_encoder_layers(self) -> None:
         posterior, width, word = self.settings.posterior, self.encoder_dim, self.settings.word_dim
-        self.encoder_gates = dense("encoder_gates", self.known_dim + width, 4 * width, bias=True)
+        self.encoder_gates = dense(
+            "encoder_gates", self.lstm_input_dim + width, 4 * width, bias=True
+        )
         self.posterior_head = dense("posterior_head", width, 2 * self.latent_dim, bias=True)
         if posterior == "future":
             self.backward_words = dense("backward_words", word, 4 * width, bias=True)
@@ -144,12 +145,12 @@ class StyleSeqCVAE(CaptionModel[StyleSeqCVAESettings]):
         lstms: Sequence[layers.Dense],
         by_region: bool,
     ) -> tuple[Condition, tuple[State, Tensor]]:
-        """`by_region` takes each region's share of the `lstms`' gates here, and not in the loop.
+        """With `by_region`, the regions are projected to the `lstms`' gates here, not in the loop.
 
-        A linear map of attended regions is the attended map of the regions. That pays when they
-        serve several captions, and not for one, which has fewer words than they are.
+        Attention is a weighted sum, so projecting before it gives the same result. That is faster
+        for several captions of a photo, and slower for one, which has fewer words than regions.
         """
-        memory, values, summary = self._read_photo(inputs, training)
+        cache, values, summary = self._project_features(inputs, training)
         kernels = kernels_of(self.attention_gates, self.query, *lstms)
         if by_region:
             for lstm in lstms:
@@ -160,35 +161,35 @@ class StyleSeqCVAE(CaptionModel[StyleSeqCVAESettings]):
         prior = self.prior.prepare(
             {**inputs, "style_weights": self._style_weights(inputs)}, samples
         )
-        gates = for_samples(self.summary_gates(summary), samples)
+        gates = repeat_per_sample(self.summary_gates(summary), samples)
         zeros = ops.zeros_like(gates[:, : self.settings.hidden_dim])
         output = zeros[:, :1]
         if self.settings.deep_output:
-            output = for_samples(self.summary_output(summary), samples)
+            output = repeat_per_sample(self.summary_output(summary), samples)
         noise = inputs.get("noise")
         if noise is not None and len(noise.shape) == 4:
             noise = ops.reshape(noise, (-1, *ops.shape(noise)[2:]))
         position = ops.cast(zeros[:, 0], "int32")
         state = State(zeros, zeros, zeros, zeros)
         word_kernel = ops.transpose(self.word_embedding.embeddings)
-        fixed = Fixed(memory, prior, gates, biases_of(*lstms))
-        return Condition(fixed, kernels, values, output, noise, word_kernel), (state, position)
+        constants = StepConstants(cache, prior, gates, biases_of(*lstms))
+        return Condition(constants, kernels, values, output, noise, word_kernel), (state, position)
 
     def step(
         self, condition: Condition, tokens: Tensor, last: tuple[State, Tensor]
     ) -> tuple[Tensor, tuple[State, Tensor]]:
         """The logits [R, V] of the word after `tokens` [R], and the new state and position."""
         state, position = last
-        times, fixed = multiplier(condition.kernels), condition.fixed
+        matmul, constants = named_matmul(condition.kernels), condition.constants
         word = self.word_embedding(tokens)
-        recurrence = self._recurrence(by_region=True)
-        state, glance = recurrence.attend(times, fixed, self.word_gates(word), state)
-        latent = glance.prior_mean
+        cell = self._cell(by_region=True)
+        state, attended = cell.attend(matmul, constants, self.word_gates(word), state)
+        latent = attended.prior_mean
         if condition.noise is not None:
             latent += ops.take(condition.noise, position[0], axis=1)
-        state = recurrence.decode(times, fixed, glance, latent, state)
-        parts = (state.hidden, word, glance.attention, glance.prior_mean, latent)
-        logits = self._read_out(condition, [part[:, None] for part in parts], training=False)
+        state = cell.decode(matmul, constants, attended, latent, state)
+        parts = (state.hidden, word, attended.attention, attended.prior_mean, latent)
+        logits = self._output_logits(condition, [part[:, None] for part in parts], training=False)
         return logits[:, 0], (state, position + 1)
 
     def call(self, inputs: Mapping[str, Tensor], training: bool = False) -> dict[str, Tensor]:
@@ -201,16 +202,18 @@ class StyleSeqCVAE(CaptionModel[StyleSeqCVAESettings]):
         if "informed" in inputs:
             informed = ops.reshape(ops.cast(inputs["informed"], "bool"), (-1, 1))
 
-        # Only the recurrence is in the loop; the products on either side take all steps at once.
-        biases = {**condition.fixed.biases, **biases_of(self.posterior_head)}
+        # Only the recurrence is in the loop; the matmuls before and after take all steps at once.
+        biases = {**condition.constants.biases, **biases_of(self.posterior_head)}
         hidden, attention, prior_mean, latent, mean, log_variance = unroll(
-            self._recurrence(by_region).advance,
+            self._cell(by_region).teacher_forced_step,
             {**condition.kernels, **kernels_of(self.posterior_head)},
-            (condition.fixed._replace(biases=biases), informed),
-            (rowwise(self.word_gates, words), noise, self._target_gates(targets, noise)),
+            (condition.constants._replace(biases=biases), informed),
+            (apply_dense(self.word_gates, words), noise, self._target_gates(targets, noise)),
             (first_state, self._encoder_start(targets)),
         )
-        logits = self._read_out(condition, [hidden, words, attention, prior_mean, latent], training)
+        logits = self._output_logits(
+            condition, [hidden, words, attention, prior_mean, latent], training
+        )
         return {
             "logits": logits,
             "attention": attention,
@@ -221,8 +224,10 @@ class StyleSeqCVAE(CaptionModel[StyleSeqCVAESettings]):
             "posterior_log_variance": log_variance,
         }
 
-    def _recurrence(self, by_region: bool) -> Recurrence:
-        return Recurrence(self.attention, self.prior, by_region, self.settings.posterior != "past")
+    def _cell(self, by_region: bool) -> StyleSeqCVAECell:
+        return StyleSeqCVAECell(
+            self.attention, self.prior, by_region, self.settings.posterior != "past"
+        )
 
     def _posterior_noise(
         self, given: Tensor | None, targets: Tensor, training: bool
@@ -248,30 +253,34 @@ class StyleSeqCVAE(CaptionModel[StyleSeqCVAESettings]):
             return ops.zeros_like(noise[..., :1])
         words = self.word_embedding(targets)
         if self.settings.posterior == "next_word":
-            return rowwise(self.target_gates, words)
+            return apply_dense(self.target_gates, words)
 
-        def read(times: Times, _: Any, given: Any, last: Any) -> tuple[Tensor, Any]:
+        def backward_lstm(matmul: NamedMatmul, _: Any, given: Any, last: Any) -> tuple[Tensor, Any]:
             real, word_gates = given
-            hidden, cell = lstm_update(word_gates + times("backward_gates", last[0]), last[1])
+            hidden, cell = lstm_update(word_gates + matmul("backward_gates", last[0]), last[1])
             return hidden, (hidden * real, cell * real)  # Padding leaves the state at zero.
 
         real = ops.cast(ops.not_equal(targets, PAD), words.dtype)[..., None]
-        given = (ops.flip(real, 1), rowwise(self.backward_words, ops.flip(words, 1)))
+        given = (ops.flip(real, 1), apply_dense(self.backward_words, ops.flip(words, 1)))
         kernels = kernels_of(self.backward_gates)
-        future = unroll(read, kernels, (), given, self._encoder_start(targets))
-        return rowwise(self.target_gates, ops.flip(future, 1))
+        future = unroll(backward_lstm, kernels, (), given, self._encoder_start(targets))
+        return apply_dense(self.target_gates, ops.flip(future, 1))
 
-    def _read_out(self, condition: Condition, parts: Sequence[Tensor], training: bool) -> Tensor:
+    def _output_logits(
+        self, condition: Condition, parts: Sequence[Tensor], training: bool
+    ) -> Tensor:
         """The logits [R, T, V], through the transposed word embeddings."""
         hidden, words, attention, prior_mean, latent = parts
-        features = rowwise(self.output_layer, self.drop(hidden, training=training))
+        features = apply_dense(self.output_layer, self.drop(hidden, training=training))
         if self.settings.deep_output:
-            context = product(
+            context = grouped_matmul(
                 ops.reshape(attention, (-1, ops.shape(attention)[2])), condition.values
             )
             context = ops.reshape(context, (*ops.shape(attention)[:2], self.context_dim))
-            features += rowwise(self.context_output, self.drop(context, training=training))
-            features += rowwise(self.latent_output, ops.concatenate([prior_mean, latent], axis=-1))
+            features += apply_dense(self.context_output, self.drop(context, training=training))
+            features += apply_dense(
+                self.latent_output, ops.concatenate([prior_mean, latent], axis=-1)
+            )
             features += words + condition.output[:, None]
         features = self.drop(ops.tanh(features), training=training)
         return ops.tensordot(features, condition.word_kernel, 1) + self.word_bias

@@ -15,7 +15,7 @@ class SummedLossModel(keras.Model):
 
     @property
     def coupling_sums(self) -> tuple[str, ...]:
-        """The other sums whose totals a part of the batch must know to find its gradient."""
+        """Sums that the loss is not linear in, so replicas add them up before the gradient."""
         return ()
 
     def loss_sums(self, inputs: Mapping[str, Tensor], training: bool) -> Sums:

@@ -1,6 +1,12 @@
-"""Resuming a run. A checkpoint is one safetensors file, replaced whole after each epoch."""
+"""Resuming a run. A checkpoint is one safetensors file, replaced whole after each epoch.
+
+Its keys are `model/<layer>/<variable>`, `optimizer/<layer>/<weight>/<slot>`, `optimizer/iteration`,
+`optimizer/learning_rate` and, in float16, `loss_scale/*`. The metadata holds the `Progress`.
+"""
 
 import json
+import logging
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -13,28 +19,23 @@ from safetensors.numpy import load_file, save
 from keras_stylecap.core.errors import DataError, UsageError
 from keras_stylecap.core.files import write_whole
 from keras_stylecap.core.settings import Settings
+from keras_stylecap.models.stored_weights import named_variables
+from keras_stylecap.training.checkpoint_v1 import with_names
+from keras_stylecap.training.trainer import Trainer
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+CHECKPOINT_FILE = "checkpoint.safetensors"
+
+logger = logging.getLogger(__name__)
 
 
 class Progress(Settings):
     """How far a run has come, and what it must not change when it resumes."""
 
-    format_version: int = FORMAT_VERSION
     config: dict[str, Any]
     captions_digest: str = ""  # Of the boxes, for a detector.
     epochs_done: int = 0
     best_score: float | None = None
-
-
-def open_run(folder: Path, config: Settings) -> tuple[Path, Progress]:
-    """The checkpoint's path, and the progress of the run in `folder`, if there is one."""
-    path = folder / "checkpoint.safetensors"
-    if (folder / "best").exists() and not path.exists():
-        raise UsageError(f"{folder} holds a model but no checkpoint. Choose another --out.")
-    # A captioner's `model` is a plain dict, in which a default cannot be told from a choice.
-    chosen = config.model_dump(mode="json", exclude={"machine", "model"}, exclude_defaults=True)
-    return path, read_progress(path, config.model_dump(mode="json", exclude={"machine"}), chosen)
 
 
 def read_progress(
@@ -42,18 +43,12 @@ def read_progress(
 ) -> Progress:
     """The progress in `path`, or none yet. A checkpoint of another config is refused.
 
-    A key that the checkpoint lacks is a change only if it is `chosen`, and so not a default.
+    `chosen` is the part of `config` that differs from the defaults. A key that the checkpoint
+    lacks, because an earlier release wrote it, counts as a change only if it is in `chosen`.
     """
     if not path.exists():
         return Progress(config=dict(config))
-    try:
-        with safe_open(path, "numpy") as stored:
-            values = json.loads(stored.metadata()["progress"])
-    except (SafetensorError, KeyError, TypeError, ValueError) as error:
-        raise DataError(f"The checkpoint {path} is damaged: {error}") from error
-    if values["format_version"] > FORMAT_VERSION:
-        raise DataError(f"{path} was written by a newer release. Upgrade keras_stylecap.")
-    progress = Progress.checked(values, str(path))
+    progress = Progress.checked(_read_metadata(path)[1], str(path))
     if changes := [
         *_changes(progress.config, config, ""),
         *_additions(progress.config, chosen, ""),
@@ -65,32 +60,59 @@ def read_progress(
     return progress
 
 
-def write_checkpoint(path: Path, model: keras.Model, progress: Progress) -> None:
-    arrays = {
-        name: np.asarray(variable.numpy()) for name, variable in training_state(model).items()
-    }
-    write_whole(path, save(arrays, metadata={"progress": progress.model_dump_json()}))
+def write_checkpoint(path: Path, trainer: Trainer, progress: Progress) -> None:
+    arrays = {name: np.asarray(v.numpy()) for name, v in training_state(trainer).items()}
+    values = {"format_version": FORMAT_VERSION, **progress.model_dump(mode="json")}
+    write_whole(path, save(arrays, metadata={"progress": json.dumps(values)}))
 
 
-def restore_checkpoint(path: Path, model: keras.Model) -> None:
-    """Restores the weights, the dropout seeds, and the optimizer with its step and averages."""
-    if not model.optimizer.built:
-        model.optimizer.build(model.trainable_variables)
-    stored = load_file(path)
-    for name, variable in training_state(model).items():
-        # A run has a loss scale only while its precision is float16.
-        if name in stored or not name.startswith("loss_scale/"):
-            variable.assign(stored[name])
+def restore_checkpoint(path: Path, trainer: Trainer) -> None:
+    """Restores the weights, the seed states, and the optimizer with its step and averages."""
+    (version, _), stored, state = _read_metadata(path), load_file(path), training_state(trainer)
+    if version == 1:
+        stored = with_names(stored, list(state), type(trainer.mirror))
+    # A run has a loss scale only while its precision is float16, which may change.
+    optional = {"loss_scale/dynamic_scale", "loss_scale/step_counter"}
+    for name, value in stored.items():
+        if name in state and value.shape == tuple(state[name].shape):
+            state[name].assign(value)
+        elif name not in optional:
+            raise DataError(f"The checkpoint {path} has {name}, which does not fit this model.")
+    if new := sorted(state.keys() - stored.keys() - optional):
+        logger.warning("Not in the checkpoint, and so started afresh: %s.", ", ".join(new))
 
 
-def training_state(model: keras.Model) -> dict[str, keras.Variable]:
-    """Every variable that a checkpoint holds, by its name there."""
-    optimizer, scale = model.optimizer, []
+def training_state(trainer: Trainer) -> dict[str, keras.Variable]:
+    """Every variable that a checkpoint holds, by its key there."""
+    variables, optimizer = named_variables(trainer.mirror), trainer.optimizer
+    state = {f"model/{name}": variable for name, variable in variables.items()}
     if isinstance(optimizer, keras.optimizers.LossScaleOptimizer):
-        scale = [optimizer.dynamic_scale, optimizer.step_counter]
+        state["loss_scale/dynamic_scale"] = optimizer.dynamic_scale
+        state["loss_scale/step_counter"] = optimizer.step_counter
         optimizer = optimizer.inner_optimizer
-    groups = {"model": model.variables, "optimizer": optimizer.variables, "loss_scale": scale}
-    return {f"{name}/{i}": v for name, group in groups.items() for i, v in enumerate(group)}
+    # Keras makes each kind of slot once for each trainable weight, in the weights' order.
+    trained = [name for name, variable in variables.items() if variable.trainable]
+    owners: dict[str, Iterator[str]] = defaultdict(lambda: iter(trained))
+    for variable in optimizer.variables:
+        name = variable.name
+        if name not in ("iteration", "learning_rate"):
+            slot = name.rpartition("_")[2]
+            name = f"{next(owners[slot])}/{slot}"
+        state[f"optimizer/{name}"] = variable
+    return state
+
+
+def _read_metadata(path: Path) -> tuple[int, dict[str, Any]]:
+    """The format version, and the fields of `Progress`."""
+    try:
+        with safe_open(path, "numpy") as stored:
+            values = json.loads(stored.metadata()["progress"])
+        version = values.pop("format_version")
+    except (SafetensorError, KeyError, TypeError, ValueError) as error:
+        raise DataError(f"The checkpoint {path} is damaged: {error}") from error
+    if version > FORMAT_VERSION:
+        raise DataError(f"{path} was written by a newer release. Upgrade keras_stylecap.")
+    return version, values
 
 
 def _additions(old: Any, chosen: Any, key: str) -> Iterator[str]:

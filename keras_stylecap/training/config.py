@@ -1,4 +1,4 @@
-"""The YAML config of a training run. docs/training.md describes each key."""
+"""The YAML configs of training runs. docs/training.md and docs/detector.md describe each key."""
 
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -6,10 +6,12 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
 from keras_stylecap.core.settings import Settings
+from keras_stylecap.data.box_source import BoxSource
 from keras_stylecap.data.feature_cache import DEFAULT_ROOT
 from keras_stylecap.data.sentiment_augmentation import AugmentationSettings
 from keras_stylecap.data.source import Source, StyleName
 from keras_stylecap.generation.search_settings import StyledSearch
+from keras_stylecap.models.detector.detector_settings import DetectorSettings
 from keras_stylecap.models.model_settings import Rate
 from keras_stylecap.text.lexicon import Words
 from keras_stylecap.vision.encoder_spec import EncoderSpec
@@ -37,6 +39,7 @@ class FitSettings(Settings):
     step_epochs: PositiveInt = 4
     warmup_share: Rate = 0.03
     weight_decay: NonNegativeFloat = 0.0
+    decay_biases: bool = False
     clip_norm: PositiveFloat | None = None
     average_momentum: Rate | None = None
     seed: int = Field(0, ge=0, lt=2**31)
@@ -81,16 +84,23 @@ class RegionSettings(Settings):
         return self
 
 
-class TrainingConfig(StyledSearch):
-    data: DataSettings
+class RunConfig(Settings):
+    """What the config of every model has."""
+
     encoder: EncoderSpec = EncoderSpec()
+    fit: FitSettings = FitSettings()
+    machine: MachineSettings = MachineSettings()
+
+
+class TrainingConfig(RunConfig, StyledSearch):
+    """A captioner's."""
+
+    data: DataSettings
     grid_size: PositiveInt | None = None
     regions: RegionSettings | None = None
     augmentation: AugmentationSettings | None = None
     model: dict[str, Any] = Field(default_factory=dict)  # Checked by the fit script's model.
     choose_by: Literal["cider", "meteor"] = "cider"
-    fit: FitSettings = FitSettings()
-    machine: MachineSettings = MachineSettings()
 
     @model_validator(mode="after")
     def _parts_go_together(self) -> Self:
@@ -105,4 +115,29 @@ class TrainingConfig(StyledSearch):
             raise ValueError("`regions` takes the place of `encoder` and `grid_size`")
         if self.search.grounding != "none" and not (self.regions and self.regions.detector):
             raise ValueError("search.grounding needs `regions.detector`")
+        return self
+
+
+class BoxDataSettings(Settings):
+    train: tuple[BoxSource, ...] = Field(min_length=1)
+    validation: tuple[BoxSource, ...] = Field(min_length=1)
+    leave_out: tuple[Source, ...] = ()
+    table: Path | None = None
+    moods: Words = ()
+    max_boxes: PositiveInt = 50
+    min_box_side: Rate = 0.0
+    flip: bool = True
+
+
+class DetectorTrainingConfig(RunConfig):
+    data: BoxDataSettings
+    model: DetectorSettings = DetectorSettings()
+    fit: FitSettings = FitSettings(epochs=10, batch_size=12)
+
+    @model_validator(mode="after")
+    def _encoder_is_suitable(self) -> Self:
+        if self.encoder.resize != "squash":
+            raise ValueError("a detector needs the whole photo, so encoder.resize must be squash")
+        if self.data.moods and not self.encoder.name.startswith("google/siglip2"):
+            raise ValueError("data.moods needs SigLIP 2 as the encoder")
         return self

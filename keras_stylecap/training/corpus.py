@@ -6,7 +6,7 @@ from pathlib import Path
 
 from keras_stylecap.core.errors import DataError, UsageError
 from keras_stylecap.data.attribute_captions import with_attributes
-from keras_stylecap.data.batches import Batches, Example
+from keras_stylecap.data.batches import CaptionBatches, Example
 from keras_stylecap.data.record import Record, photo_id
 from keras_stylecap.data.sentiment_augmentation import augment
 from keras_stylecap.data.source import Source, photo_ids
@@ -68,15 +68,15 @@ class Corpus:
         self.photo_inputs = self.source.inputs()
         self.feature_dim = self.photo_inputs.shapes["regions"][-1]
 
-    def training_batches(self) -> Batches:
+    def training_batches(self) -> CaptionBatches:
         shares = self.config.data.style_shares
         return self._batches(self.train, {i: shares.get(s, 1) for s, i in self.style_index.items()})
 
-    def validation_batches(self) -> Batches:
+    def validation_batches(self) -> CaptionBatches:
         """One caption for each photo and style, which is enough for a loss curve."""
         return self._batches({(r.photo, r.style): r for r in self.validation}.values(), {})
 
-    def _batches(self, records: Iterable[Record], shares: dict[int, float]) -> Batches:
+    def _batches(self, records: Iterable[Record], shares: dict[int, float]) -> CaptionBatches:
         # A long caption loses its end token too, or the model would learn to stop mid-sentence.
         examples = [
             Example(
@@ -87,7 +87,7 @@ class Corpus:
             for record in records
         ]
         fit = self.config.fit
-        return Batches(examples, self.photo_inputs, fit.batch_size, shares, fit.seed)
+        return CaptionBatches(examples, self.photo_inputs, fit.batch_size, shares, fit.seed)
 
     def _usable(self, records: Sequence[Record], role: str) -> list[Record]:
         kept = [r for r in records if r.photo in self.entries and tokenize(r.text)]

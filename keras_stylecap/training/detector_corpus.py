@@ -8,16 +8,16 @@ from pathlib import Path
 import numpy as np
 
 from keras_stylecap.core.errors import DataError
-from keras_stylecap.data.box_batches import BoxBatches, label_arrays
-from keras_stylecap.data.detector_inputs import Arrays, EncodedPhotos, detector_inputs
-from keras_stylecap.data.labelled_boxes import BoxedPhoto
+from keras_stylecap.data.batches import Arrays, BoxBatches
+from keras_stylecap.data.detector_inputs import EncodedPhotos, detector_inputs
+from keras_stylecap.data.labelled_boxes import BoxedPhoto, label_arrays
 from keras_stylecap.data.mood_labels import with_moods
 from keras_stylecap.data.record import photo_id
 from keras_stylecap.data.source import photo_ids
-from keras_stylecap.models.detector.losses import UNKNOWN
+from keras_stylecap.models.detector.detector_settings import UNKNOWN
 from keras_stylecap.text.attribute_table import AttributeTable
 from keras_stylecap.text.ban_list import BanList
-from keras_stylecap.training.detector_config import DetectorTrainingConfig
+from keras_stylecap.training.config import DetectorTrainingConfig
 from keras_stylecap.vision.detector_config import DetectorConfig
 from keras_stylecap.vision.phrase_encoder import encode_phrases
 
@@ -52,7 +52,7 @@ class DetectorCorpus:
         )
         if not (all(sets) and self.validation):
             raise DataError("A set of boxes has no readable photo. Check its `photos` folder.")
-        self.given = sets
+        self.as_read = sets
         banned = BanList.load()
         self.sets = [[self._for_training(record, banned) for record in own] for own in sets]
         if data.moods:
@@ -62,12 +62,16 @@ class DetectorCorpus:
         if encoder:
             side, _, depth = self.inputs([sets[0][0].photo])["grid"].shape[1:]
             model = model.changed(grid=model.grid.changed(side=side, depth=depth))
-        taught = (box for records in self.sets for record in records for box in record.boxes)
+        training_boxes = (
+            box for records in self.sets for record in records for box in record.boxes
+        )
         self.detector = DetectorConfig(
             encoder=encoder,
             model=model,
             classes=tuple(classes),
-            attributes=tuple(sorted({name for box in taught for name in box.attributes or ()})),
+            attributes=tuple(
+                sorted({name for box in training_boxes for name in box.attributes or ()})
+            ),
             model_labelled=data.moods,
             table=table,
         )
@@ -83,12 +87,13 @@ class DetectorCorpus:
         by_set = [self._labels(records) for records, _ in sets]
         labels = {name: np.concatenate([own[name] for own in by_set]) for name in by_set[0]}
         fit = self.config.fit
-        return BoxBatches(sets, labels, self.inputs, fit.batch_size, fit.seed, flip)
+        photos = [([record.photo for record in records], share) for records, share in sets]
+        return BoxBatches(photos, labels, self.inputs, fit.batch_size, fit.seed, flip)
 
     def _labels(self, records: Sequence[BoxedPhoto]) -> Arrays:
         detector, rows = self.detector, self.config.data.max_boxes
         labels = label_arrays(records, detector.classes, detector.attributes, rows)
-        # A set that never gives an attribute was not labelled for it, and so denies it to no box.
+        # An attribute that a data set never uses is unknown there, not absent.
         votes = labels["attributes"]
         votes[..., ~np.any(votes > 0, axis=(0, 1))] = UNKNOWN
         return labels

@@ -1,8 +1,7 @@
-"""Trains the detector from a config, with Keras's `fit`."""
+"""The training run of the attribute detector."""
 
 import hashlib
 import math
-from functools import partial
 from pathlib import Path
 from statistics import fmean
 
@@ -10,74 +9,48 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from keras_stylecap.core.errors import DataError
 from keras_stylecap.core.files import write_whole
-from keras_stylecap.models.detector.attribute_detector import AttributeDetector
-from keras_stylecap.training.checkpoint import open_run
-from keras_stylecap.training.detector_config import DetectorTrainingConfig
+from keras_stylecap.data.batches import BoxBatches
+from keras_stylecap.training.config import DetectorTrainingConfig
 from keras_stylecap.training.detector_corpus import DetectorCorpus
-from keras_stylecap.training.detector_validation import DetectorValidator
-from keras_stylecap.training.epoch_end import EpochEnd
-from keras_stylecap.training.epochs import fit_epochs
-from keras_stylecap.training.replicas import Replicas
+from keras_stylecap.training.detector_validator import DetectorValidator
+from keras_stylecap.training.training_run import SAMPLE_PHOTOS, TrainingRun
 from keras_stylecap.vision.drawing import scaled, with_boxes
 from keras_stylecap.vision.photos import load_photo
 from keras_stylecap.vision.region_finder import RegionFinder
 
-SAMPLE_PHOTOS = 8
-_SCALE_PHOTOS = 300
+_ADAPT_PHOTOS = 300  # The sample that the features' scale is taken from.
 
 
-def fit_detector(
-    config_file: Path,
-    data: Path,
-    out: Path | None,
-    replicas: Replicas | None = None,
-    profile: tuple[int, int] | None = None,
-) -> str:
-    """Starts or resumes a run, and says where its best detector is."""
-    replicas = replicas or Replicas()
-    config = DetectorTrainingConfig.from_yaml(config_file)
-    run = DetectorRun(config, data, out or Path("runs") / config_file.stem)
-    keras.utils.set_random_seed(config.fit.seed)
-    finder = RegionFinder(run.corpus.detector)
-    fit_epochs(run, finder.model, partial(_DetectorEpochEnd, run, finder), replicas, profile)
-    if not replicas.is_chief:
-        return "Done. The chief has the detector."
-    return f"The best detector is in {run.folder / 'best'}."
+class DetectorRun(TrainingRun):
+    training: BoxBatches
 
-
-class DetectorRun:
-    """Starts in an empty `folder`, or resumes the run that is there."""
-
-    def __init__(self, config: DetectorTrainingConfig, data: Path, folder: Path) -> None:
-        self.config = config
-        self.folder = folder
-        self.checkpoint, progress = open_run(folder, config)
-        self.corpus = DetectorCorpus(config, data)
-        given = [
+    def __init__(self, config_file: Path, data: Path, folder: Path) -> None:
+        config = DetectorTrainingConfig.from_yaml(config_file)
+        super().__init__(
+            config, folder, config.model.model_dump(mode="json", exclude_defaults=True)
+        )
+        self.corpus = corpus = DetectorCorpus(config, data)
+        self.training, self.validation = corpus.training_batches(), corpus.validation_batches()
+        boxes = [
             (box.box, box.label, sorted(box.attributes or ()))
-            for records in self.corpus.given
+            for records in corpus.as_read
             for record in records
             for box in record.boxes
         ]
-        digest = hashlib.sha256(repr(given).encode()).hexdigest()
-        if progress.captions_digest not in ("", digest):
-            raise DataError(f"The training boxes have changed since the run in {folder} began.")
-        self.progress = progress.changed(captions_digest=digest)
+        self.check_data_unchanged(hashlib.sha256(repr(boxes).encode()).hexdigest(), "boxes")
+        keras.utils.set_random_seed(config.fit.seed)
+        self.finder = RegionFinder(corpus.detector)
+        self.model = self.finder.model
+        self.validator = DetectorValidator(self.finder, corpus.validation, corpus.inputs)
 
-    def prepare(self, model: AttributeDetector) -> None:
-        batches = self.corpus.training_batches()
-        photos = batches.photos[:: math.ceil(len(batches.photos) / _SCALE_PHOTOS)]
+    def prepare(self) -> None:
+        photos = self.training.photos[:: math.ceil(len(self.training.photos) / _ADAPT_PHOTOS)]
         features = self.corpus.inputs(photos) if self.corpus.detector.encoder else {}
-        model.adapt((batches.labels["attributes"] > 0).sum(axis=(0, 1)), **features)
+        self.model.adapt((self.training.labels["attributes"] > 0).sum(axis=(0, 1)), **features)
 
-
-class _DetectorEpochEnd(EpochEnd):
-    def __init__(self, run: DetectorRun, finder: RegionFinder) -> None:
-        super().__init__(run, finder.model)
-        self.corpus, self.finder = run.corpus, finder
-        self.validator = DetectorValidator(finder, run.corpus.validation, run.corpus.inputs)
+    def summary(self) -> str:
+        return f"The best detector is in {self.best}."
 
     def validate(self, epoch: int, logs: dict[str, float]) -> float:
         scores = self.validator.box_scores()
@@ -94,13 +67,13 @@ class _DetectorEpochEnd(EpochEnd):
             tf.summary.image(f"boxes/{index}", np.asarray(with_boxes(photo, objects))[None], epoch)
         return scores.get("box_ap", 0) + scores.get("attribute_map", 0)
 
-    def save_best(self, folder: Path, epoch: int, logs: dict[str, float]) -> None:
-        self.finder.save(folder)
+    def save_best(self, epoch: int, logs: dict[str, float]) -> None:
+        self.finder.save(self.best)
         config = self.finder.config
         scores = [f"{k} {v:.1f}" for k, v in logs.items() if "val_" in k and "loss" not in k]
         card = (
             f"# Attribute detector\n\n{len(config.classes)} classes and {len(config.attributes)} "
             f"attributes. Model-labelled: {', '.join(config.model_labelled) or 'none'}. After "
-            f"epoch {epoch + 1}: {', '.join(scores)}.\n\n## Settings\n\n{self.settings}"
+            f"epoch {epoch + 1}: {', '.join(scores)}.\n\n## Settings\n\n{self.settings_markdown}"
         )
-        write_whole(folder / "README.md", card.encode())
+        write_whole(self.best / "README.md", card.encode())

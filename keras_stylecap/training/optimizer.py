@@ -28,5 +28,6 @@ def build_optimizer(fit: FitSettings, steps_per_epoch: int) -> keras.optimizers.
         optimizer = keras.optimizers.SGD(rate, fit.momentum, **shared)
     else:
         optimizer = keras.optimizers.AdamW(rate, beta_1=fit.momentum, **shared)
-    optimizer.exclude_from_weight_decay(var_names=["bias"])
+    if not fit.decay_biases:
+        optimizer.exclude_from_weight_decay(var_names=["bias"])
     return optimizer

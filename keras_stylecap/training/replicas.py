@@ -41,7 +41,7 @@ class Replicas:
         def for_worker(context: tf.distribute.InputContext) -> tf.data.Dataset:
             count = context.num_replicas_in_sync
             own = np.split(np.arange(count), context.num_input_pipelines)[context.input_pipeline_id]
-            # If it could end, the workers would have to ask each other at every step.
+            # With a finite dataset, the workers would check for its end together at every step.
             return dataset([Shard(index, count) for index in own]).repeat()
 
         return self.strategy.distribute_datasets_from_function(for_worker)

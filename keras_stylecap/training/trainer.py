@@ -15,11 +15,11 @@ Batch = Mapping[str, Tensor]
 
 
 class Trainer(keras.Model):
-    """Trains a copy of `plain` that is mirrored by `strategy`, and has the machine's precision.
+    """Trains a copy of `model` that is mirrored by `strategy`, and has the machine's precision.
 
     Keras's `fit` fails with several workers, and allows no XLA with several devices. A `Trainer` is
     made outside the strategy's scope, so that `fit` sees one device and leaves the rest to it. Its
-    variables are the copy's, in the order of `plain`'s.
+    variables are the copy's, in the order of `model`'s.
     """
 
     train_function: Callable[[Iterator[Batch]], Any] | None
@@ -27,7 +27,7 @@ class Trainer(keras.Model):
 
     def __init__(
         self,
-        plain: SummedLossModel,
+        model: SummedLossModel,
         make_optimizer: Callable[[], keras.Optimizer],
         strategy: tf.distribute.Strategy,
         machine: MachineSettings,
@@ -35,17 +35,17 @@ class Trainer(keras.Model):
         super().__init__()
         self.strategy = strategy
         with strategy.scope():
-            self.mirror = _copy(plain, machine.precision)
+            self.mirror = _copy(model, machine.precision)
             optimizer = make_optimizer()
-            # Keras would clip each replica's gradients and then add them. Ours come added up.
+            # Keras clips before it all-reduces. `train_step` all-reduces first, so skip Keras's.
             optimizer._all_reduce_sum_gradients = list
             if machine.precision == "mixed_float16":
                 optimizer = keras.optimizers.LossScaleOptimizer(optimizer)
             optimizer.build(self.mirror.trainable_variables)
         self.built = True
         self.compile(optimizer, jit_compile=machine.jit_compile)
-        self.trackers = [keras.metrics.Mean(name="loss"), *plain.metrics]
-        self.track_terms = plain.track
+        self.trackers = [keras.metrics.Mean(name="loss"), *model.metrics]
+        self.track_terms = model.track
         compiled = tf.function(jit_compile=self.jit_compile, autograph=False)
         self._sums, self._gradients = compiled(self._sums_of), compiled(self._gradients_of)
 
@@ -60,8 +60,8 @@ class Trainer(keras.Model):
         self.test_function = self.test_function or self._on_replicas(self.test_step)
 
     def train_step(self, batch: Batch) -> Sums:
-        """On each replica. XLA compiles the passes, and not what the replicas exchange."""
-        # The state of a generator is the same on every replica, and so its noise would be.
+        """On each replica. XLA compiles the forward and backward pass, but not the all-reduce."""
+        # Seed states are mirrored, so each replica offsets them to draw its own noise.
         replica = tf.distribute.get_replica_context().replica_id_in_sync_group
         offset = tf.cast(replica, tf.int64) * [1, 0]
         seeds = [state + offset for state in self._seed_states()]
@@ -71,16 +71,16 @@ class Trainer(keras.Model):
             totals = {EXAMPLES: batch[WEIGHT] * tf.cast(rows, tf.float32)}
             if coupling := self.mirror.coupling_sums:
                 totals |= self._sums(batch, seeds, True, coupling)
-            totals = _added_up(totals)
+            totals = _all_reduce(totals)
         gradients, sums, seeds = self._gradients(batch, seeds, totals)
-        gradients, sums = _added_up((gradients, sums))
+        gradients, sums = _all_reduce((gradients, sums))
         self.optimizer.apply(gradients, self.mirror.trainable_variables)
         for state, seed in zip(self._seed_states(), seeds, strict=True):
             state.assign(seed - offset)
         return sums
 
     def test_step(self, batch: Batch) -> Sums:
-        return _added_up(self._sums(batch, [], False, ()))
+        return _all_reduce(self._sums(batch, [], False, ()))
 
     def _on_replicas(self, step: Callable[[Batch], Sums]) -> Callable[[Iterator[Batch]], Any]:
         def run(batches: Iterator[Batch]) -> dict[str, Tensor]:
@@ -95,7 +95,7 @@ class Trainer(keras.Model):
     def _sums_of(
         self, batch: Batch, seeds: Sequence[Tensor], training: bool, only: Sequence[str]
     ) -> Sums:
-        """XLA drops whatever work `only` these sums do not need."""
+        """The sums named in `only`, or all. XLA prunes the work for the others."""
         sums, _ = self._forward(batch, seeds, training)
         return {name: sums[name] for name in only or sums}
 
@@ -117,7 +117,7 @@ class Trainer(keras.Model):
     def _forward(
         self, batch: Batch, seeds: Sequence[Tensor], training: bool
     ) -> tuple[Sums, list[Tensor]]:
-        """The shard's sums, and the seeds as drawing its noise has left them."""
+        """The shard's sums, and the seed states after its random draws."""
         states = self._seed_states() if training else []
         with keras.StatelessScope(list(zip(states, seeds, strict=True))) as scope:
             sums = self.mirror.loss_sums(batch, training)
@@ -129,7 +129,7 @@ class Trainer(keras.Model):
         return [variable for variable in self.mirror.variables if id(variable) not in weights]
 
 
-def _added_up(values: Any) -> Any:
+def _all_reduce(values: Any) -> Any:
     return tf.distribute.get_replica_context().all_reduce("SUM", values)
 
 

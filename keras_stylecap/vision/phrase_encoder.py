@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-import sentencepiece
 import tensorflow as tf
 from safetensors import safe_open
 
@@ -14,17 +13,22 @@ from keras_stylecap.vision.encoder_spec import EncoderSpec
 _BATCH = 16
 
 
+def phrase_token_ids(spec: EncoderSpec, phrases: Sequence[str]) -> np.ndarray:
+    """[phrases, `TEXT_LENGTH`]. The tower was trained on lower case padded to that length."""
+    import tensorflow_text  # Slow to import, and only training needs it.
+
+    model = download(spec.name, "tokenizer.model", spec.revision).read_bytes()
+    tokenizer = tensorflow_text.SentencepieceTokenizer(model)
+    pad, end = tokenizer.string_to_id(["<pad>", "<eos>"]).numpy()
+    pieces = tokenizer.tokenize([phrase.lower() for phrase in phrases])[:, : siglip.TEXT_LENGTH - 1]
+    ids = tf.concat([pieces, tf.fill([len(phrases), 1], end)], axis=1)
+    return np.asarray(ids.to_tensor(pad, (None, siglip.TEXT_LENGTH)))
+
+
 def encode_phrases(spec: EncoderSpec, phrases: Sequence[str]) -> np.ndarray:
     """[phrases, D]: vectors in the space of a SigLIP 2 encoder's pooled photo vectors."""
     checkpoint = download(spec.name, "model.safetensors", spec.revision)
-    tokenizer = sentencepiece.SentencePieceProcessor(
-        model_file=str(download(spec.name, "tokenizer.model", spec.revision))
-    )
-    # The tower was trained on lower case padded to its full length, and reads the padding.
-    ids = np.full((len(phrases), siglip.TEXT_LENGTH), tokenizer.pad_id())
-    for row, phrase in zip(ids, phrases, strict=True):
-        pieces = [*tokenizer.encode(phrase.lower())[: siglip.TEXT_LENGTH - 1], tokenizer.eos_id()]
-        row[: len(pieces)] = pieces
+    ids = phrase_token_ids(spec, phrases)
     used, places = np.unique(ids, return_inverse=True)
     with safe_open(checkpoint, "numpy") as stored:  # The whole table is 786 MB.
         table = stored.get_slice("text_model.embeddings.token_embedding.weight")

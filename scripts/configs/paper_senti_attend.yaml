@@ -12,6 +12,7 @@ data:
   max_words: 15
 
 encoder: {name: timm/resnet152.a1_in1k, image_size: 224, resize: center_crop}
+model: {standardize_features: false, embedding_init_range: 0.5, output_context_dropout: false}
 choose_by: meteor
 fit: {epochs: 30, batch_size: 180, learning_rate: 0.001}
 search: {method: greedy, max_words: 20, enforce_style: false}

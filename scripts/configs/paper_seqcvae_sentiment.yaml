@@ -16,7 +16,7 @@ augmentation:
   pair_sources:
     - {format: senticap, captions: senticap_dataset.json, split: train}
 
-model: {prior: sentiment}
+model: {prior: sentiment, standardize_features: false}
 
 fit:
   optimizer: sgd
@@ -26,6 +26,9 @@ fit:
   schedule: linear
   # Keras's decay bypasses the momentum, which multiplies the authors' 0.001 by ten.
   weight_decay: 0.01
+  decay_biases: true
   clip_norm: 12.5
 
-search: {beam_width: 1, length_penalty: 0, max_words: 20, draws: 1, enforce_style: false}
+# `beam_width` serves the runs with constraints, which ask for a beam search.
+search:
+  {method: greedy, beam_width: 1, length_penalty: 0, max_words: 20, draws: 1, enforce_style: false}

@@ -8,7 +8,7 @@ from keras_stylecap.core.errors import DataError
 from keras_stylecap.data.box_source import BoxSource
 from keras_stylecap.data.detector_inputs import detector_inputs
 from keras_stylecap.training.config import MachineSettings
-from keras_stylecap.training.detector_validation import DetectorValidator
+from keras_stylecap.training.detector_validator import DetectorValidator
 from keras_stylecap.vision.region_finder import RegionFinder
 from reports.markdown import table
 

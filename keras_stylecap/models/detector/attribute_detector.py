@@ -12,13 +12,13 @@ import numpy as np
 import tensorflow as tf
 
 from keras_stylecap.core.tensor import Tensor
-from keras_stylecap.models.building_blocks import built, rowwise
+from keras_stylecap.models.building_blocks import apply_dense, built
 from keras_stylecap.models.detector import boxes, losses
-from keras_stylecap.models.detector.backbone import Backbone, Maps
-from keras_stylecap.models.detector.detector_settings import DetectorSettings
+from keras_stylecap.models.detector.backbone import Backbone, FeatureMaps
+from keras_stylecap.models.detector.detector_settings import UNKNOWN, DetectorSettings
 from keras_stylecap.models.detector.grid_backbone import GridBackbone
-from keras_stylecap.models.detector.proposer import Proposer
-from keras_stylecap.models.detector.sampling import most_objects, picked, sample
+from keras_stylecap.models.detector.region_proposal_network import RegionProposalNetwork
+from keras_stylecap.models.detector.sampling import gather_rows, max_foreground, sample
 from keras_stylecap.models.summed_loss_model import EXAMPLES, SummedLossModel, Sums
 
 LOSS_TERMS = ("rpn_class_loss", "rpn_box_loss", "class_loss", "box_loss", "attribute_loss")
@@ -44,7 +44,7 @@ class AttributeDetector(SummedLossModel):
     their labels too, it is the terms of the loss, so `compile` needs none:
 
     - `classes` [B, G]. A photo with a box of class -1 teaches attributes only;
-    - `attributes` [B, G, A]: 1, 0, or -1 where nobody looked. A box with no area is padding.
+    - `attributes` [B, G, A]: 1, 0, or -1 for not labelled. A box with no area is padding.
 
     Args:
         num_classes: How many there are, without the background.
@@ -65,7 +65,7 @@ class AttributeDetector(SummedLossModel):
         self.num_classes, self.num_attributes = num_classes, num_attributes
         self.settings = settings = DetectorSettings.checked(own)
         self.backbone = backbone = _backbone(settings)
-        self.proposer = Proposer(settings, backbone.side, backbone.proposal_dim)
+        self.rpn = RegionProposalNetwork(settings, backbone.side, backbone.proposal_dim)
         self.box_sets = 1 if settings.shared_boxes else num_classes
         self.class_head = _head("class_head", backbone.object_dim, 1 + num_classes, 0.01)
         self.box_head = _head("box_head", backbone.object_dim, 4 * self.box_sets, 0.001)
@@ -102,97 +102,97 @@ class AttributeDetector(SummedLossModel):
     def call(
         self, inputs: Mapping[str, Tensor], training: bool = False, with_counts: bool = False
     ) -> dict[str, Tensor]:
-        maps = self.backbone.maps(inputs, training)
+        maps = self.backbone.feature_maps(inputs, training)
         if "boxes" not in inputs:
             return self._detect(maps)
         given = boxes.to_pixels(tf.cast(inputs["boxes"], tf.float32), maps.size)
         if "classes" not in inputs:
-            return self._describe(maps, given)
+            return self._region_outputs(maps, given)
         terms, counts = self._loss_terms(maps, given, inputs, training)
         if with_counts:
             terms |= {_COUNTS[name]: count for name, count in counts.items()}
         return terms
 
-    def _detect(self, maps: Maps) -> dict[str, Tensor]:
+    def _detect(self, maps: FeatureMaps) -> dict[str, Tensor]:
         settings = self.settings
-        proposals = self.proposer.propose(self.proposer.score(maps), *settings.test_proposals)
-        hidden = self.backbone.describe(maps, proposals, 1, training=False).for_objects
-        scores = tf.nn.softmax(_read(self.class_head, hidden))[..., 1:]
+        proposals = self.rpn.propose(self.rpn.score(maps), *settings.test_proposals)
+        hidden = self.backbone.roi_features(maps, proposals, 1, training=False).for_objects
+        scores = tf.nn.softmax(_apply_head(self.class_head, hidden))[..., 1:]
         scores = tf.where(boxes.has_area(proposals)[..., None], scores, 0.0)
         pairs = proposals.shape[1] * self.num_classes
         scores, best = tf.math.top_k(tf.reshape(scores, [-1, pairs]), min(_CANDIDATES, pairs))
         proposal, classes = best // self.num_classes, best % self.num_classes
-        deltas = self._deltas(picked(_read(self.box_head, hidden), proposal), classes)
-        found = boxes.decode(deltas, picked(proposals, proposal), maps.size, _DELTA_WEIGHTS)
+        deltas = self._deltas(gather_rows(_apply_head(self.box_head, hidden), proposal), classes)
+        found = boxes.decode(deltas, gather_rows(proposals, proposal), maps.size, _DELTA_WEIGHTS)
 
-        # Each class is moved to a place of its own, so that one NMS serves all.
+        # Offsetting boxes by class keeps classes from overlapping, so one NMS call serves all.
         gap = 2.0 * self.backbone.side * boxes.STRIDE
         moved = found + gap * tf.cast(classes, tf.float32)[..., None]
         kept, is_real = boxes.suppress(scores, moved, settings.max_regions, settings.nms_iou)
-        scores = tf.where(is_real, picked(scores, kept), 0.0)
-        found = tf.where(is_real[..., None], picked(found, kept), 0.0)
+        scores = tf.where(is_real, gather_rows(scores, kept), 0.0)
+        found = tf.where(is_real[..., None], gather_rows(found, kept), 0.0)
         is_early = tf.range(settings.max_regions) < settings.min_regions
         return {
             "boxes": boxes.to_fractions(found, maps.size),
-            "classes": picked(classes, kept),
+            "classes": gather_rows(classes, kept),
             "scores": scores,
             "mask": (scores > settings.score_threshold) | (is_early & is_real),
-            **self._describe(maps, found),
+            **self._region_outputs(maps, found),
         }
 
-    def _describe(self, maps: Maps, regions: Tensor) -> dict[str, Tensor]:
-        described = self.backbone.describe(maps, regions, regions.shape[1], training=False)
-        logits = self._attribute_logits(described.for_attributes)
-        return {"features": described.features, "attributes": tf.sigmoid(logits)}
+    def _region_outputs(self, maps: FeatureMaps, regions: Tensor) -> dict[str, Tensor]:
+        rois = self.backbone.roi_features(maps, regions, regions.shape[1], training=False)
+        logits = self._attribute_logits(rois.for_attributes)
+        return {"features": rois.features, "attributes": tf.sigmoid(logits)}
 
     def _loss_terms(
-        self, maps: Maps, truth: Tensor, labels: Mapping[str, Tensor], training: bool
+        self, maps: FeatureMaps, truth: Tensor, labels: Mapping[str, Tensor], training: bool
     ) -> tuple[dict[str, Tensor], dict[str, Tensor]]:
         """Each term, and how many anchors or regions it is the mean of."""
         settings, priority = self.settings, partial(self._priority, training)
         classes = tf.cast(labels["classes"], tf.int32)
-        # Where boxes have no class, what lies between them is not known to be background either.
+        # A photo with an unlabelled box may have unmarked objects, so it gives no background.
         has_classes = ~tf.reduce_any(boxes.has_area(truth) & (classes < 0), axis=1, keepdims=True)
-        scored = self.proposer.score(maps)
-        terms, anchors = self.proposer.loss_terms(scored, truth, has_classes, priority)
+        predictions = self.rpn.score(maps)
+        terms, anchors = self.rpn.loss_terms(predictions, truth, has_classes, priority)
         counts = dict.fromkeys(terms, anchors)
 
-        regions = tf.concat([truth, self.proposer.propose(scored, *settings.train_proposals)], 1)
-        index, verdict, overlap = boxes.match(regions, truth, [_OBJECT_IOU] * 2)
-        verdict = tf.where(boxes.has_area(regions), verdict, boxes.IGNORED)
+        regions = tf.concat([truth, self.rpn.propose(predictions, *settings.train_proposals)], 1)
+        index, match_type, overlap = boxes.match(regions, truth, [_OBJECT_IOU] * 2)
+        match_type = tf.where(boxes.has_area(regions), match_type, boxes.IGNORED)
         is_true = tf.cast(tf.range(regions.shape[1]) < truth.shape[1], tf.float32)
-        first_the_true = (priority(verdict) + is_true) / 2
-        chosen = sample(verdict, first_the_true, settings.sampled_regions, settings.object_share)
-        regions, index, overlap = (picked(x, chosen.index) for x in (regions, index, overlap))
-        objects = most_objects(regions.shape[1], settings.object_share)
-        described = self.backbone.describe(maps, regions, objects, training)
+        truth_first = (priority(match_type) + is_true) / 2
+        chosen = sample(match_type, truth_first, settings.sampled_regions, settings.object_share)
+        regions, index, overlap = (gather_rows(x, chosen.index) for x in (regions, index, overlap))
+        objects = max_foreground(regions.shape[1], settings.object_share)
+        rois = self.backbone.roi_features(maps, regions, objects, training)
 
-        classes, counted = tf.maximum(picked(classes, index), 0), chosen.is_real & has_classes
+        classes, counted = tf.maximum(gather_rows(classes, index), 0), chosen.is_real & has_classes
         missed = tf.nn.sparse_softmax_cross_entropy_with_logits(
             tf.where(chosen.is_object, 1 + classes, 0),
-            _read(self.class_head, described.for_objects),
+            _apply_head(self.class_head, rois.for_objects),
         )
-        deltas = self._deltas(_read(self.box_head, described.for_objects), classes)
-        wanted = boxes.encode(picked(truth, index), regions, _DELTA_WEIGHTS)
+        deltas = self._deltas(_apply_head(self.box_head, rois.for_objects), classes)
+        wanted = boxes.encode(gather_rows(truth, index), regions, _DELTA_WEIGHTS)
         terms["class_loss"] = losses.mean_over(missed, counted)
         terms["box_loss"] = losses.mean_over(
-            losses.smooth_l1(deltas, wanted, chosen.is_object, 1), counted
+            losses.box_loss(deltas, wanted, chosen.is_object, 1), counted
         )
         counts["class_loss"] = counts["box_loss"] = losses.count(counted)
         terms["attribute_loss"] = counts["attribute_loss"] = tf.zeros(())
         if self.num_attributes and "attributes" in labels:
             inherits = (chosen.is_object & (overlap >= settings.attribute_iou))[:, :objects, None]
-            attributes = picked(tf.cast(labels["attributes"], tf.float32), index[:, :objects])
-            attributes = tf.where(inherits, attributes, float(losses.UNKNOWN))
+            attributes = gather_rows(tf.cast(labels["attributes"], tf.float32), index[:, :objects])
+            attributes = tf.where(inherits, attributes, float(UNKNOWN))
             terms["attribute_loss"] = losses.ATTRIBUTE_LOSSES[settings.balance_by](
-                self._attribute_logits(described.for_attributes), attributes, self.attribute_weights
+                self._attribute_logits(rois.for_attributes), attributes, self.attribute_weights
             )
             labelled = losses.COUNTED_REGIONS[settings.balance_by](attributes)
             counts["attribute_loss"] = losses.count(labelled)
         return terms, counts
 
     def _attribute_logits(self, hidden: Tensor) -> Tensor:
-        return _read(self.attribute_head, hidden)[..., : self.num_attributes]
+        return _apply_head(self.attribute_head, hidden)[..., : self.num_attributes]
 
     def _deltas(self, outputs: Tensor, classes: Tensor) -> Tensor:
         """[B, N, 4]: what the box head's `outputs` have for each region's class."""
@@ -253,8 +253,8 @@ def _means(sums: Sums) -> dict[str, Tensor]:
     return {name: sums[name] / tf.maximum(sums[count], 1) for name, count in _COUNTS.items()}
 
 
-def _read(head: keras.Layer, hidden: Tensor) -> Tensor:
-    return tf.cast(rowwise(head, hidden), tf.float32)
+def _apply_head(head: keras.Layer, hidden: Tensor) -> Tensor:
+    return tf.cast(apply_dense(head, hidden), tf.float32)
 
 
 def _backbone(settings: DetectorSettings) -> Backbone:

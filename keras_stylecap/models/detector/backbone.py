@@ -9,13 +9,13 @@ from typing import NamedTuple, Protocol
 from keras_stylecap.core.tensor import Tensor
 
 
-class Maps(NamedTuple):
+class FeatureMaps(NamedTuple):
     size: Tensor  # [B, 2], each photo's height and width in pixels
     for_proposals: Tensor  # [B, S, S, proposal_dim]
     for_regions: tuple[Tensor, ...]  # The backbone's own.
 
 
-class Described(NamedTuple):
+class RoIFeatures(NamedTuple):
     features: Tensor  # [B, N, feature_dim], which a captioner attends to
     for_objects: Tensor  # [B, N, object_dim]
     for_attributes: Tensor  # [B, `with_attributes`, attribute_dim]
@@ -28,9 +28,9 @@ class Backbone(Protocol):
     object_dim: int
     attribute_dim: int
 
-    def maps(self, inputs: Mapping[str, Tensor], training: bool) -> Maps: ...
+    def feature_maps(self, inputs: Mapping[str, Tensor], training: bool) -> FeatureMaps: ...
 
-    def describe(
-        self, maps: Maps, boxes: Tensor, with_attributes: int, training: bool
-    ) -> Described:
+    def roi_features(
+        self, maps: FeatureMaps, boxes: Tensor, with_attributes: int, training: bool
+    ) -> RoIFeatures:
         """Only the first `with_attributes` of the `boxes` [B, N, 4] need `for_attributes`."""

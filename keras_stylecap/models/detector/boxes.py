@@ -1,4 +1,4 @@
-"""The box work, on Model Garden's ops. Boxes here are theirs: [y0, x0, y1, x1] in pixels.
+"""Box operations, on Model Garden's ops. Boxes here are theirs: [y0, x0, y1, x1] in pixels.
 
 B photos, N boxes, G true boxes, H x W cells, D feature width.
 """
@@ -19,7 +19,7 @@ BACKGROUND, IGNORED, OBJECT = -1, 0, 1
 
 
 @cache
-def garden() -> Any:
+def model_garden_ops() -> Any:
     """Imported when the first detector is made, since that takes seconds."""
     import official.vision.ops.anchor
     import official.vision.ops.box_matcher
@@ -34,7 +34,7 @@ def make_anchors(cells: int, sizes: Sequence[float], ratios: Sequence[float]) ->
     """[cells * cells * sizes * ratios, 4], in that order."""
     canvas = [cells * STRIDE] * 2
     by_size = [  # One call spans only an octave of sizes.
-        garden().anchor.Anchor(_LEVEL, _LEVEL, 1, list(ratios), size / STRIDE, canvas)
+        model_garden_ops().anchor.Anchor(_LEVEL, _LEVEL, 1, list(ratios), size / STRIDE, canvas)
         for size in sizes
     ]
     stacked = np.stack([anchors.multilevel_boxes[str(_LEVEL)] for anchors in by_size], axis=2)
@@ -55,15 +55,15 @@ def has_area(boxes: Tensor) -> Tensor:
 
 
 def encode(boxes: Tensor, origins: Tensor, weights: list[float] | None = None) -> Tensor:
-    return garden().box_ops.encode_boxes(boxes, origins, weights)
+    return model_garden_ops().box_ops.encode_boxes(boxes, origins, weights)
 
 
 def decode(
     deltas: Tensor, origins: Tensor, size: Tensor, weights: list[float] | None = None
 ) -> Tensor:
     """The boxes [B, N, 4] that `deltas` make of `origins`, clipped to the photos."""
-    moved = garden().box_ops.decode_boxes(deltas, origins, weights)
-    return garden().box_ops.clip_boxes(moved, size[:, None])
+    moved = model_garden_ops().box_ops.decode_boxes(deltas, origins, weights)
+    return model_garden_ops().box_ops.clip_boxes(moved, size[:, None])
 
 
 def match(
@@ -73,19 +73,21 @@ def match(
 
     With `best_counts`, the box that overlaps a true box most is an object whatever the overlap.
     """
-    overlaps = garden().iou_similarity.iou(boxes, truth)
-    matcher = garden().box_matcher.BoxMatcher(list(thresholds), [BACKGROUND, IGNORED, OBJECT])
-    index, verdict = matcher(overlaps)
+    overlaps = model_garden_ops().iou_similarity.iou(boxes, truth)
+    matcher = model_garden_ops().box_matcher.BoxMatcher(
+        list(thresholds), [BACKGROUND, IGNORED, OBJECT]
+    )
+    index, match_type = matcher(overlaps)
     if best_counts:  # The matcher's own option would also force a match for each padding row.
         best = (overlaps >= tf.reduce_max(overlaps, axis=1, keepdims=True)) & (overlaps > 0)
-        verdict = tf.where(tf.reduce_any(best, axis=2), OBJECT, verdict)
-    return index, verdict, tf.reduce_max(overlaps, axis=2)
+        match_type = tf.where(tf.reduce_any(best, axis=2), OBJECT, match_type)
+    return index, match_type, tf.reduce_max(overlaps, axis=2)
 
 
 def suppress(scores: Tensor, boxes: Tensor, count: int, iou: float) -> tuple[Tensor, Tensor]:
     """NMS of boxes that are sorted by score: `count` indices, and which of them are real.
 
-    Model Garden's op is this algorithm with tiles of 512, which take a processor far longer.
+    Model Garden's op is this algorithm with tiles of 512, which are far slower on a CPU.
     """
     missing = max(count - boxes.shape[1], 0)
     boxes = tf.where(has_area(boxes)[..., None], boxes, 0.0)  # The op passes over zeros.
@@ -108,7 +110,7 @@ def roi_align(cells: Tensor, boxes: Tensor, bins: int) -> Tensor:
     # The op puts cell i at pixel 16 i, not at its centre, and extrapolates below cell 0.
     edged = tf.concat([cells[:, :1], cells], axis=1)
     edged = tf.concat([edged[:, :, :1], edged], axis=2)
-    crops = garden().spatial_transform_ops.multilevel_crop_and_resize(
+    crops = model_garden_ops().spatial_transform_ops.multilevel_crop_and_resize(
         {str(_LEVEL): edged}, boxes + STRIDE / 2, bins
     )
     return tf.ensure_shape(crops, [None, boxes.shape[1], bins, bins, cells.shape[-1]])

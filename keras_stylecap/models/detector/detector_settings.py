@@ -16,6 +16,7 @@ from keras_stylecap.models.model_settings import Rate
 
 STRIDE = 16  # Pixels to a cell of the feature map. A frozen grid's cells count as this wide.
 LEAST_SIDE = 32  # Of a photo that a ResNet sees.
+UNKNOWN = -1  # A class or an attribute that nobody labelled.
 
 Share = Annotated[float, Field(ge=0, le=1)]
 

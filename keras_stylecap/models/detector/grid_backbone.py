@@ -10,8 +10,8 @@ import tensorflow as tf
 from keras import layers, ops
 
 from keras_stylecap.core.tensor import Tensor
-from keras_stylecap.models.building_blocks import built, dense, rowwise
-from keras_stylecap.models.detector.backbone import Described, Maps
+from keras_stylecap.models.building_blocks import apply_dense, built, dense
+from keras_stylecap.models.detector.backbone import FeatureMaps, RoIFeatures
 from keras_stylecap.models.detector.boxes import cell_shares, roi_align
 from keras_stylecap.models.detector.detector_settings import STRIDE, GridSettings
 from keras_stylecap.models.standardizer import Standardizer
@@ -23,7 +23,7 @@ _SHAPE_DIM = 8
 class GridBackbone(keras.Model):
     """Reads `grid` [B, S, S, D] and `pooled` [B, D]. A region's features are its cells' mean.
 
-    The mean says what a region is. Where its edges are comes from RoI align on a narrow map.
+    That mean serves classification. Box regression also reads RoI align on a narrow feature map.
     """
 
     def __init__(self, settings: GridSettings, crop_size: int) -> None:
@@ -54,39 +54,41 @@ class GridBackbone(keras.Model):
         self.object_layer = dense("object_layer", head, head, bias=True)
         self.attribute_cells = dense("attribute_cells", cell, head, bias=True)
         self.attribute_mean = dense("attribute_mean", 2 * depth + _SHAPE_DIM, head)
-        self.drop_features = layers.SpatialDropout1D(settings.feature_dropout)
-        self.drop = layers.Dropout(settings.dropout)
+        self.drop_features = layers.SpatialDropout1D(settings.feature_dropout, name="drop_features")
+        self.drop = layers.Dropout(settings.dropout, name="drop")
         self.built = True
 
-    def maps(self, inputs: Mapping[str, Tensor], training: bool) -> Maps:
+    def feature_maps(self, inputs: Mapping[str, Tensor], training: bool) -> FeatureMaps:
         side = self.side
         grid = tf.reshape(tf.cast(inputs["grid"], tf.float32), [-1, side**2, self.feature_dim])
         grid = self.drop_features(self.grid_scale(grid), training=training)
         pooled = self.pooled_scale(tf.cast(inputs["pooled"], tf.float32))[:, None]
         pooled = self.drop(self.drop_features(pooled, training=training), training=training)
-        cells = ops.relu(rowwise(self.cell_layer, grid))
+        cells = ops.relu(apply_dense(self.cell_layer, grid))
         square = tf.reshape(cells, [-1, side, side, cells.shape[-1]])
-        narrow = rowwise(self.map_layer, square) + self.position
+        narrow = apply_dense(self.map_layer, square) + self.position
         for convolution in self.convolutions:
             narrow += ops.relu(convolution(narrow))
         size = tf.fill([tf.shape(grid)[0], 2], float(side * STRIDE))
-        return Maps(size, tf.concat([square, narrow], axis=-1), (grid, cells, narrow, pooled))
+        return FeatureMaps(
+            size, tf.concat([square, narrow], axis=-1), (grid, cells, narrow, pooled)
+        )
 
-    def describe(
-        self, maps: Maps, boxes: Tensor, with_attributes: int, training: bool
-    ) -> Described:
+    def roi_features(
+        self, maps: FeatureMaps, boxes: Tensor, with_attributes: int, training: bool
+    ) -> RoIFeatures:
         grid, cells, narrow, pooled = maps.for_regions
         shares = self._shares(boxes)
         mean, cell_mean, shape = shares @ grid, shares @ cells, self._shape(boxes)
         crops = roi_align(narrow, boxes, self.crop_size)
         crops = tf.reshape(crops, [-1, boxes.shape[1], crops.shape[2:].num_elements()])
         hidden = (
-            rowwise(self.object_crop, tf.concat([crops, cell_mean], axis=-1))
-            + rowwise(self.object_mean, tf.concat([mean, shape], axis=-1))
-            + rowwise(self.object_photo, pooled)
+            apply_dense(self.object_crop, tf.concat([crops, cell_mean], axis=-1))
+            + apply_dense(self.object_mean, tf.concat([mean, shape], axis=-1))
+            + apply_dense(self.object_photo, pooled)
         )
         hidden = ops.relu(
-            rowwise(self.object_layer, self.drop(ops.relu(hidden), training=training))
+            apply_dense(self.object_layer, self.drop(ops.relu(hidden), training=training))
         )
         for_objects = tf.concat([hidden, mean], axis=-1)
 
@@ -96,16 +98,16 @@ class GridBackbone(keras.Model):
         # A box's middle is more surely the object than its corners are.
         middle = 0.75 * boxes + 0.25 * tf.roll(boxes, 2, axis=-1)
         core = self._shares(middle) @ grid
-        hidden = rowwise(self.attribute_cells, cell_mean) + rowwise(
+        hidden = apply_dense(self.attribute_cells, cell_mean) + apply_dense(
             self.attribute_mean, tf.concat([own, core, shape], axis=-1)
         )
-        return Described(mean, for_objects, self.drop(ops.gelu(hidden), training=training))
+        return RoIFeatures(mean, for_objects, self.drop(ops.gelu(hidden), training=training))
 
     def _shares(self, boxes: Tensor) -> Tensor:
         return tf.cast(cell_shares(boxes, self.side), self.compute_dtype)
 
     def _shape(self, boxes: Tensor) -> Tensor:
-        """A box's place and size, scaled to hold their own among hundreds of features."""
+        """A box's place and size, scaled up so that hundreds of features do not swamp them."""
         edges = boxes / (self.side * STRIDE)
         sides = edges[..., 2:] - edges[..., :2]
         shape = tf.concat([2 * edges - 1, 2 * sides - 1, tf.math.log(sides + 0.02) + 1], axis=-1)

@@ -1,11 +1,10 @@
 """The terms of Eq. 1. Each is a mean over the regions that count, and 0 where none does."""
 
+import keras
 import numpy as np
 import tensorflow as tf
 
 from keras_stylecap.core.tensor import Tensor
-
-UNKNOWN = -1  # A class or an attribute that nobody labelled.
 
 
 def count(counted: Tensor) -> Tensor:
@@ -16,10 +15,10 @@ def mean_over(losses: Tensor, counted: Tensor) -> Tensor:
     return tf.reduce_sum(tf.where(counted, losses, 0.0)) / tf.maximum(count(counted), 1)
 
 
-def smooth_l1(deltas: Tensor, wanted: Tensor, is_object: Tensor, width: float) -> Tensor:
-    """Summed over a box's four deltas: quadratic up to `width`, and linear beyond."""
-    gap = tf.abs(deltas - tf.where(is_object[..., None], wanted, tf.stop_gradient(deltas)))
-    return tf.reduce_sum(tf.where(gap < width, gap**2 / (2 * width), gap - width / 2), axis=-1)
+def box_loss(deltas: Tensor, wanted: Tensor, is_object: Tensor, width: float) -> Tensor:
+    """Smooth L1, summed over an object's four deltas: quadratic up to `width`, linear beyond."""
+    wanted = tf.where(is_object[..., None], wanted, tf.stop_gradient(deltas))
+    return 4 / width * keras.losses.huber(wanted, deltas, width)
 
 
 def balanced_weights(counts: np.ndarray, balance: float) -> np.ndarray:

@@ -11,7 +11,7 @@ import tensorflow as tf
 from keras import layers
 
 from keras_stylecap.core.tensor import Tensor
-from keras_stylecap.models.detector.backbone import Described, Maps
+from keras_stylecap.models.detector.backbone import FeatureMaps, RoIFeatures
 from keras_stylecap.models.detector.boxes import roi_align
 from keras_stylecap.models.detector.detector_settings import STRIDE, ResNetSettings
 from keras_stylecap.models.resnet import load_resnet
@@ -45,20 +45,20 @@ class ResNetBackbone(keras.Model):
         self.convolution.build(cut.shape)
         self.built = True
 
-    def maps(self, inputs: Mapping[str, Tensor], training: bool) -> Maps:
+    def feature_maps(self, inputs: Mapping[str, Tensor], training: bool) -> FeatureMaps:
         image = tf.cast(inputs["image"], tf.float32)
         whole = tf.tile(tf.shape(image)[None, 1:3], [tf.shape(image)[0], 1])
         cells = self.body((image - self.mean) / self.std, training=False)
         size = tf.cast(inputs.get("image_size", whole), tf.float32)
-        return Maps(size, self._padded(self.convolution(cells)), (self._padded(cells),))
+        return FeatureMaps(size, self._padded(self.convolution(cells)), (self._padded(cells),))
 
-    def describe(
-        self, maps: Maps, boxes: Tensor, with_attributes: int, training: bool
-    ) -> Described:
+    def roi_features(
+        self, maps: FeatureMaps, boxes: Tensor, with_attributes: int, training: bool
+    ) -> RoIFeatures:
         crops = roi_align(maps.for_regions[0], boxes, self.crop_size)
         last = self.last_stage(tf.reshape(crops, [-1, *crops.shape[2:]]), training=False)
         features = tf.reshape(tf.reduce_mean(last, [1, 2]), [-1, boxes.shape[1], self.feature_dim])
-        return Described(features, features, features[:, :with_attributes])
+        return RoIFeatures(features, features, features[:, :with_attributes])
 
     def _padded(self, cells: Tensor) -> Tensor:
         """Anchors and RoI align need one shape. Padding the photo would cost far more."""

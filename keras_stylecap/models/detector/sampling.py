@@ -13,7 +13,7 @@ from keras_stylecap.core.tensor import Tensor
 from keras_stylecap.models.detector.boxes import BACKGROUND, OBJECT
 
 
-class Sample(NamedTuple):
+class SampledBoxes(NamedTuple):
     """Each is [photos, count]. Objects come first, and places that nothing fills last."""
 
     index: Tensor
@@ -21,21 +21,21 @@ class Sample(NamedTuple):
     is_real: Tensor
 
 
-def most_objects(count: int, object_share: float) -> int:
+def max_foreground(count: int, object_share: float) -> int:
     return math.ceil(count * object_share)
 
 
-def sample(verdict: Tensor, priority: Tensor, count: int, object_share: float) -> Sample:
+def sample(match_type: Tensor, priority: Tensor, count: int, object_share: float) -> SampledBoxes:
     """Up to `object_share` objects and then background, each by `priority`, from 0 to 1."""
-    count = min(count, verdict.shape[1])
-    objects = tf.where(verdict == OBJECT, 1 + priority, 0.0)
-    best, _ = tf.math.top_k(objects, most_objects(count, object_share))
-    chosen = (verdict == OBJECT) & (objects >= tf.reduce_min(best, axis=1, keepdims=True))
-    rank = tf.where(chosen, 3 + priority, tf.where(verdict == BACKGROUND, 1 + priority, 0.0))
+    count = min(count, match_type.shape[1])
+    objects = tf.where(match_type == OBJECT, 1 + priority, 0.0)
+    best, _ = tf.math.top_k(objects, max_foreground(count, object_share))
+    chosen = (match_type == OBJECT) & (objects >= tf.reduce_min(best, axis=1, keepdims=True))
+    rank = tf.where(chosen, 3 + priority, tf.where(match_type == BACKGROUND, 1 + priority, 0.0))
     rank, index = tf.math.top_k(rank, count)
-    return Sample(index, rank >= 3, rank >= 1)
+    return SampledBoxes(index, rank >= 3, rank >= 1)
 
 
-def picked(rows: Tensor, index: Tensor) -> Tensor:
+def gather_rows(rows: Tensor, index: Tensor) -> Tensor:
     """`rows[b, index[b, n]]`."""
     return tf.gather(rows, index, batch_dims=1)

@@ -79,15 +79,15 @@ def finetune(
         >>> finetune("captions.csv", out="my_model")
         >>> Captioner.from_preset("my_model").generate("dog.jpg", style="pirate")
     """
-    return Plan(table, out, model, style, photos, epochs, seed, overwrite).carry_out()
+    return FineTuneJob(table, out, model, style, photos, epochs, seed, overwrite).run()
 
 
-class _Numbers(Settings):
+class _Arguments(Settings):
     epochs: int = Field(ge=1, le=1000)
     seed: int = Field(ge=0, lt=2**31)
 
 
-class Plan:
+class FineTuneJob:
     """Checks all that can be checked without TensorFlow."""
 
     def __init__(
@@ -101,7 +101,7 @@ class Plan:
         seed: int,
         overwrite: bool,
     ) -> None:
-        self.numbers = _Numbers.checked({"epochs": epochs, "seed": seed}, "arguments")
+        self.arguments = _Arguments.checked({"epochs": epochs, "seed": seed}, "arguments")
         self.base, self.out, self.overwrite = find_preset(model), Path(out).expanduser(), overwrite
         config = PresetConfig.load(self.base)
         config.check_reads_photos()
@@ -119,25 +119,25 @@ class Plan:
                 "styles out, or start from senti_attend or style_seqcvae."
             )
 
-    def carry_out(self) -> Finetuned:
+    def run(self) -> Finetuned:
         from keras_stylecap.presets.preset import CARD_FILE, Preset
-        from keras_stylecap.training.finetuning.lesson import Lesson
+        from keras_stylecap.training.finetuning.fine_tuner import FineTuner
         from keras_stylecap.training.validation import Validator
 
-        with self._moved_into_place() as scratch:
-            lesson = Lesson(Preset.load(self.base), self.records, self.numbers.seed)
-            preset, old = lesson.teach(self.numbers.epochs), lesson.old
+        with self._staging_folder() as scratch:
+            tuner = FineTuner(Preset.load(self.base), self.records, self.arguments.seed)
+            preset, old = tuner.fit(self.arguments.epochs), tuner.old
             card = (
-                f"# {preset.model.title}, fine-tuned\n\nTaught {', '.join(lesson.styles)} on "
-                f"{len(lesson.train):,} captions, with {lesson.new_words:,} new words. It started "
+                f"# {preset.model.title}, fine-tuned\n\nTaught {', '.join(tuner.styles)} on "
+                f"{len(tuner.train):,} captions, with {tuner.new_words:,} new words. It started "
                 f"from the model below, whose terms of use and limits still hold.\n\n"
             )
             if (self.base / CARD_FILE).is_file():
                 card += (self.base / CARD_FILE).read_text(encoding="utf-8", errors="replace")
             preset.save(scratch, card)
             new, comparisons = Validator(preset, old.entries, old.photo_inputs), []
-            for style in lesson.styles:
-                shown = _one_a_photo(lesson.held_out, style)[:SHOWN]
+            for style in tuner.styles:
+                shown = _one_per_photo(tuner.held_out, style)[:SHOWN]
                 photos, config = [record.photo for record in shown], old.preset.config
                 before = old.captions(
                     photos, style if style in config.styles else config.default_style
@@ -158,8 +158,8 @@ class Plan:
             raise UsageError(f"{out} holds a model. Choose another directory, or add --overwrite.")
 
     @contextmanager
-    def _moved_into_place(self) -> Iterator[Path]:
-        """A place that cannot be written fails before training, and a failure leaves `out` be."""
+    def _staging_folder(self) -> Iterator[Path]:
+        """Fails before training if `out` cannot be written, and changes `out` only on success."""
         self.out.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".", dir=self.out) as scratch:
             yield Path(scratch)
@@ -168,5 +168,5 @@ class Plan:
                 file.replace(self.out / file.name)
 
 
-def _one_a_photo(records: Sequence[Record], style: str) -> list[Record]:
+def _one_per_photo(records: Sequence[Record], style: str) -> list[Record]:
     return list({record.photo: record for record in records if record.style == style}.values())

@@ -11,20 +11,20 @@ import tensorflow as tf
 
 from keras_stylecap.core.tensor import Tensor
 from keras_stylecap.models.detector import boxes
-from keras_stylecap.models.detector.backbone import Maps
+from keras_stylecap.models.detector.backbone import FeatureMaps
 from keras_stylecap.models.detector.detector_settings import DetectorSettings
-from keras_stylecap.models.detector.losses import count, mean_over, smooth_l1
-from keras_stylecap.models.detector.sampling import picked, sample
+from keras_stylecap.models.detector.losses import box_loss, count, mean_over
+from keras_stylecap.models.detector.sampling import gather_rows, sample
 
 
-class Scored(NamedTuple):
+class AnchorPredictions(NamedTuple):
     logits: Tensor  # [B, M]
     deltas: Tensor  # [B, M, 4]
     size: Tensor  # [B, 2]
     in_photo: Tensor  # [B, M], false for the anchors of the padding
 
 
-class Proposer(keras.layers.Layer):
+class RegionProposalNetwork(keras.layers.Layer):
     def __init__(self, settings: DetectorSettings, side: int, depth: int) -> None:
         super().__init__(name="proposer")
         self.settings = settings
@@ -35,44 +35,53 @@ class Proposer(keras.layers.Layer):
         self.bias = self.add_weight((outputs,), "zeros", name="bias")
         self.built = True
 
-    def score(self, maps: Maps) -> Scored:
+    def score(self, maps: FeatureMaps) -> AnchorPredictions:
         outputs = tf.tensordot(maps.for_proposals, self.kernel, 1) + self.bias
         outputs = tf.reshape(tf.cast(outputs, tf.float32), [-1, len(self.anchors), 5])
         centres = (self.anchors[:, :2] + self.anchors[:, 2:]) / 2
         in_photo = tf.reduce_all(centres < maps.size[:, None], axis=-1)
-        return Scored(outputs[..., 0], outputs[..., 1:], maps.size, in_photo)
+        return AnchorPredictions(outputs[..., 0], outputs[..., 1:], maps.size, in_photo)
 
-    def propose(self, scored: Scored, before: int, after: int) -> Tensor:
+    def propose(self, predictions: AnchorPredictions, before: int, after: int) -> Tensor:
         """[B, `after`, 4]: what NMS leaves of the `before` best, and then zeros."""
         before = min(before, len(self.anchors))
-        scores = tf.where(scored.in_photo, tf.sigmoid(tf.stop_gradient(scored.logits)), 0.0)
+        scores = tf.where(
+            predictions.in_photo, tf.sigmoid(tf.stop_gradient(predictions.logits)), 0.0
+        )
         scores, best = tf.math.top_k(scores, before)
-        deltas = picked(tf.stop_gradient(scored.deltas), best)
-        moved = boxes.decode(deltas, tf.gather(self.anchors, best), scored.size)
+        deltas = gather_rows(tf.stop_gradient(predictions.deltas), best)
+        moved = boxes.decode(deltas, tf.gather(self.anchors, best), predictions.size)
         kept, is_real = boxes.suppress(
             scores, moved, min(after, before), self.settings.proposal_iou
         )
-        return tf.where(is_real[..., None], picked(moved, kept), 0.0)
+        return tf.where(is_real[..., None], gather_rows(moved, kept), 0.0)
 
     def loss_terms(
-        self, scored: Scored, truth: Tensor, counts: Tensor, priority: Callable[[Tensor], Tensor]
+        self,
+        predictions: AnchorPredictions,
+        truth: Tensor,
+        counts: Tensor,
+        priority: Callable[[Tensor], Tensor],
     ) -> tuple[dict[str, Tensor], Tensor]:
         """The terms, and how many anchors they are the mean of.
 
         `truth` [B, G, 4] is used of the photos for which `counts` [B, 1] is true.
         """
         anchors = tf.tile(self.anchors[None], [tf.shape(truth)[0], 1, 1])
-        index, verdict, _ = boxes.match(anchors, truth, self.settings.anchor_ious, best_counts=True)
-        verdict = tf.where(scored.in_photo & counts, verdict, boxes.IGNORED)
-        chosen = sample(verdict, priority(verdict), self.settings.sampled_anchors, 0.5)
+        index, match_type, _ = boxes.match(
+            anchors, truth, self.settings.anchor_ious, best_counts=True
+        )
+        match_type = tf.where(predictions.in_photo & counts, match_type, boxes.IGNORED)
+        chosen = sample(match_type, priority(match_type), self.settings.sampled_anchors, 0.5)
         logits, deltas, anchors, index = (
-            picked(x, chosen.index) for x in (scored.logits, scored.deltas, anchors, index)
+            gather_rows(x, chosen.index)
+            for x in (predictions.logits, predictions.deltas, anchors, index)
         )
         missed = tf.nn.sigmoid_cross_entropy_with_logits(
             tf.cast(chosen.is_object, tf.float32), logits
         )
-        off = smooth_l1(
-            deltas, boxes.encode(picked(truth, index), anchors), chosen.is_object, 1 / 9
+        off = box_loss(
+            deltas, boxes.encode(gather_rows(truth, index), anchors), chosen.is_object, 1 / 9
         )
         terms = {
             "rpn_class_loss": mean_over(missed, chosen.is_real),

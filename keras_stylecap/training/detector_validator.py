@@ -5,9 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from keras_stylecap.data.box_batches import label_arrays
 from keras_stylecap.data.detector_inputs import DetectorInputs
-from keras_stylecap.data.labelled_boxes import BoxedPhoto
+from keras_stylecap.data.labelled_boxes import BoxedPhoto, label_arrays
 from keras_stylecap.evaluation.metrics.detection import MIN_POSITIVES, average_precision, box_scores
 from keras_stylecap.vision.region_finder import RegionFinder
 

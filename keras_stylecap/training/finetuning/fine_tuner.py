@@ -1,4 +1,4 @@
-"""One fine-tuning, from checked captions to the taught preset."""
+"""One fine-tuning, from checked captions to the new preset."""
 
 import logging
 import math
@@ -12,7 +12,7 @@ import numpy as np
 import tensorflow as tf
 
 from keras_stylecap.core.errors import DataError
-from keras_stylecap.data.batches import Batches, Example
+from keras_stylecap.data.batches import CaptionBatches, Example
 from keras_stylecap.data.record import Record
 from keras_stylecap.data.shard import WEIGHT
 from keras_stylecap.generation.search_settings import MAX_WORDS
@@ -21,22 +21,22 @@ from keras_stylecap.text.lexicon import StyleWords
 from keras_stylecap.text.markers import find_markers
 from keras_stylecap.text.styles import NEUTRAL
 from keras_stylecap.text.tokens import tokenize
-from keras_stylecap.training.divergence import StopOnDivergence
-from keras_stylecap.training.finetuning.growth import grown
-from keras_stylecap.training.finetuning.student import Student
+from keras_stylecap.training.callbacks import StopOnDivergence
+from keras_stylecap.training.finetuning.distillation_model import DistillationModel
+from keras_stylecap.training.finetuning.extend_preset import extend_preset
 from keras_stylecap.training.validation import Validator
 
 logger = logging.getLogger(__name__)
 
-HELD_OUT_SHARE, MOST_HELD_OUT = 0.1, 500
-MOST_REHEARSED = 500  # Photos that the old model captions.
+HELD_OUT_SHARE, MAX_HELD_OUT = 0.1, 500
+MAX_REPLAY_PHOTOS = 500  # Photos that the old model captions.
 BATCH_SIZE, LEARNING_RATE = 24, 5e-4
-FEWEST_STEPS, PATIENCE = 10, 3
+MIN_STEPS_PER_EPOCH, PATIENCE = 10, 3
 GUIDANCE, MARKER_RATIO = 0.3, 10
 
 
-class Lesson:
-    """Splits the photos, and teaches `records` to a grown copy of `base`."""
+class FineTuner:
+    """Splits the photos, and trains on `records` an extended copy of `base`."""
 
     def __init__(self, base: Preset, records: Sequence[Record], seed: int) -> None:
         self.seed, self.old = seed, Validator.of(base, (record.photo for record in records))
@@ -50,27 +50,32 @@ class Lesson:
             logger.warning("Captions that are cut at %d words: %d.", MAX_WORDS, cut)
         words = sorted({word for record in records for word in tokenize(record.text)})
         keras.utils.set_random_seed(seed)
-        self.preset = grown(base, words, self.styles)
+        self.preset = extend_preset(base, words, self.styles)
         self.new_words = len(self.preset.vocabulary) - len(base.vocabulary)
 
-    def teach(self, epochs: int) -> Preset:
+    def fit(self, epochs: int) -> Preset:
         """The model of the epoch whose loss on the held-out photos was lowest."""
         kept = [style for style in self.old.preset.config.styles if style not in self.styles]
-        own_words = self._old_captions(kept)
-        taught, checked = self._batches(self.train), self._batches(self.held_out)
-        steps = max(taught.steps_per_epoch, FEWEST_STEPS)
-        data = {"taught": _stream(taught, epochs * steps)}
+        generated = self._old_captions(kept)
+        training, held_out = self._batches(self.train), self._batches(self.held_out)
+        steps = max(training.steps_per_epoch, MIN_STEPS_PER_EPOCH)
+        data = {"new": _stream(training, epochs * steps)}
         if kept:
-            # The user's words too, or an old style would go on as the new one does after them.
+            # Replay the user's captions under the old styles too. Otherwise an old style would
+            # continue in the new style once a caption starts like one of them.
             borrowed = [r._replace(style=kept[i % len(kept)]) for i, r in enumerate(self.train)]
-            rehearsed = self._batches([*own_words, *borrowed[: len(own_words) // 2]])
-            data["rehearsed"] = _stream(rehearsed, epochs * steps)
-        student = Student(self.preset.model, grown(self.preset, (), ()).model)
-        student.compile(keras.optimizers.Adam(LEARNING_RATE, global_clipnorm=10), jit_compile=False)
-        student.fit(
+            replayed = self._batches([*generated, *borrowed[: len(generated) // 2]])
+            data["replayed"] = _stream(replayed, epochs * steps)
+        distillation = DistillationModel(
+            self.preset.model, extend_preset(self.preset, (), ()).model
+        )
+        distillation.compile(
+            keras.optimizers.Adam(LEARNING_RATE, global_clipnorm=10), jit_compile=False
+        )
+        distillation.fit(
             tf.data.Dataset.zip(data),
             validation_data=tf.data.Dataset.zip(
-                {"taught": _stream(checked, checked.steps_per_epoch)}
+                {"new": _stream(held_out, held_out.steps_per_epoch)}
             ),
             epochs=epochs,
             steps_per_epoch=steps,
@@ -82,12 +87,12 @@ class Lesson:
                 keras.callbacks.EarlyStopping(patience=PATIENCE, restore_best_weights=True),
             ],
         )
-        return self._with_voices([r for r in own_words if r.style == NEUTRAL])
+        return self._with_style_settings([r for r in generated if r.style == NEUTRAL])
 
     def _old_captions(self, styles: Sequence[str]) -> list[Record]:
         """Each photo in the default style, and in one of the others."""
         photos = list(dict.fromkeys(record.photo for record in self.train))
-        photos = photos[:: math.ceil(len(photos) / MOST_REHEARSED)]
+        photos = photos[:: math.ceil(len(photos) / MAX_REPLAY_PHOTOS)]
         others = [style for style in styles if style != self.old.preset.config.default_style]
         records = []
         for style in styles:
@@ -98,7 +103,7 @@ class Lesson:
             records += [Record(x.name, x, text, style) for x, text in zip(own, texts, strict=True)]
         return records
 
-    def _batches(self, records: Iterable[Record]) -> Batches:
+    def _batches(self, records: Iterable[Record]) -> CaptionBatches:
         config, vocabulary = self.preset.config, self.preset.vocabulary
         examples = [
             Example(
@@ -108,9 +113,9 @@ class Lesson:
             )
             for record in records
         ]
-        return Batches(examples, self.old.photo_inputs, BATCH_SIZE, {}, self.seed)
+        return CaptionBatches(examples, self.old.photo_inputs, BATCH_SIZE, {}, self.seed)
 
-    def _with_voices(self, old_neutral: Sequence[Record]) -> Preset:
+    def _with_style_settings(self, old_neutral: Sequence[Record]) -> Preset:
         """A taught style takes its words and search settings from its captions alone."""
         config = self.preset.config
         neutral = [tokenize(r.text) for r in (*old_neutral, *self.train) if r.style == NEUTRAL]
@@ -123,7 +128,7 @@ class Lesson:
             if style != NEUTRAL and neutral:
                 searches[style]["guidance"] = GUIDANCE
                 styles[style] = StyleWords(markers=_common_markers(own, neutral))
-        # Rehearsal on a few photos does not keep a new voice's words out of the old styles.
+        # Replaying a few photos does not keep the new words out of the old styles, so ban them.
         known = {*self.old.preset.vocabulary.words, *(word for words in neutral for word in words)}
         foreign = tuple(word for word in self.preset.vocabulary.words if word not in known)
         for style in styles.keys() - self.styles:
@@ -137,7 +142,7 @@ def held_out_entries(captions: Sequence[tuple[Path, str]], seed: int) -> Collect
     for entry, style in captions:
         entries_of.setdefault(style, set()).add(entry)
     entries = sorted({entry for entry, _ in captions})
-    wanted, held_out = min(math.ceil(HELD_OUT_SHARE * len(entries)), MOST_HELD_OUT), set[Path]()
+    wanted, held_out = min(math.ceil(HELD_OUT_SHARE * len(entries)), MAX_HELD_OUT), set[Path]()
     for index in np.random.default_rng(seed).permutation(len(entries)):
         entry = entries[index]
         if len(held_out) < wanted and {entry} not in entries_of.values():
@@ -150,15 +155,15 @@ def held_out_entries(captions: Sequence[tuple[Path, str]], seed: int) -> Collect
 
 
 def _common_markers(own: Sequence[list[str]], neutral: Sequence[list[str]]) -> tuple[str, ...]:
-    """Every caption must use one, which suits a style only if most of its captions do."""
+    """Decoding forces a marker into each caption, so use them only if most captions have one."""
     markers = find_markers(own, neutral, MARKER_RATIO)
     marked = sum(not set(words).isdisjoint(markers) for words in own)
     return markers if 2 * marked >= len(own) else ()
 
 
-def _stream(batches: Batches, steps: int) -> tf.data.Dataset:
+def _stream(batches: CaptionBatches, steps: int) -> tf.data.Dataset:
     dataset = batches.dataset(range(math.ceil(steps / batches.steps_per_epoch))).take(steps)
-    # Keras weighs a batch's loss by the length of its first tensor, and this one has none.
+    # Keras weighs a batch's loss by the length of its first tensor, and `WEIGHT` is a scalar.
     return dataset.map(lambda batch: {name: x for name, x in batch.items() if name != WEIGHT})
 
 

@@ -1,4 +1,4 @@
-"""Stops a run that has diverged, before anything of it is saved."""
+"""Keras callbacks for any model."""
 
 import math
 
@@ -9,7 +9,7 @@ from keras_stylecap.core.errors import StylecapError
 
 
 class StopOnDivergence(keras.callbacks.Callback):
-    """Every worker sees the same loss and weights, so all stop at the same step."""
+    """Raises before a NaN is saved. All workers see the same values, so they stop together."""
 
     def on_epoch_begin(self, epoch: int, logs: dict[str, float] | None = None) -> None:
         self.epoch = epoch + 1
@@ -19,7 +19,7 @@ class StopOnDivergence(keras.callbacks.Callback):
             self._stop(f"The loss became {logs['loss']} at step {batch + 1} of")
 
     def on_epoch_end(self, epoch: int, logs: dict[str, float]) -> None:
-        # No loss has yet been taken of the epoch's last update.
+        # The epoch's last update comes after its last loss, so check the weights too.
         if not all(np.isfinite(weight).all() for weight in self.model.get_weights()):
             self._stop("A weight became infinite or NaN at the end of")
 
@@ -29,3 +29,12 @@ class StopOnDivergence(keras.callbacks.Callback):
             "Start again with a lower `fit.learning_rate` and another --out. If "
             "`machine.precision` is mixed, you can instead resume in float32."
         )
+
+
+class FlushedTensorBoard(keras.callbacks.TensorBoard):
+    """Flushes after each epoch, so that a killed run keeps the curves of its finished epochs."""
+
+    def on_epoch_end(self, epoch: int, logs: dict[str, float] | None = None) -> None:
+        super().on_epoch_end(epoch, logs)
+        for writer in self._writers.values():
+            writer.flush()

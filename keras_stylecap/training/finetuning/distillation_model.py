@@ -1,4 +1,4 @@
-"""Learning new captions while rehearsing the old styles, whose training data is not at hand."""
+"""Learning new captions while distilling the old styles, whose training data is not at hand."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -13,8 +13,8 @@ from keras_stylecap.text.vocabulary import PAD
 Batch = Mapping[str, Tensor]
 
 
-class Student(keras.Model):
-    """Trains `model` on the batch `taught`, and to predict as `teacher` does on `rehearsed`.
+class DistillationModel(keras.Model):
+    """Trains `model` on the batch `new`, and to predict as `teacher` does on `replayed`.
 
     The teacher is the model as it was, with the same words and styles.
     """
@@ -28,9 +28,13 @@ class Student(keras.Model):
     def call(self, batches: Mapping[str, Batch], training: bool = False) -> Tensor:
         """The loss."""
         if training:
-            loss = self.model.loss_from(self.model.loss_sums(batches["taught"], training=True))
-            return loss + self._drift(batches["rehearsed"]) if "rehearsed" in batches else loss
-        sums = self.model.loss_sums(_without_latents(batches["taught"]), training=False)
+            loss = self.model.loss_from(self.model.loss_sums(batches["new"], training=True))
+            return (
+                loss + self._distillation_loss(batches["replayed"])
+                if "replayed" in batches
+                else loss
+            )
+        sums = self.model.loss_sums(_without_latents(batches["new"]), training=False)
         return self.model.loss_from(sums)
 
     def compute_loss(
@@ -43,10 +47,10 @@ class Student(keras.Model):
     ) -> Tensor:
         return y_pred
 
-    def _drift(self, batch: Batch) -> Tensor:
+    def _distillation_loss(self, batch: Batch) -> Tensor:
         """The KL divergence of each next word from the teacher's, summed over a caption."""
         batch = _without_latents(batch)
-        # Neither has dropout, so there is nothing to learn here until the model has moved.
+        # Both run without dropout, so this loss is zero until the model's weights change.
         ours, theirs = (ops.log_softmax(x(batch)["logits"]) for x in (self.model, self.teacher))
         theirs = ops.stop_gradient(theirs)
         real = ops.cast(ops.not_equal(batch["tokens"][:, 1:], PAD), "float32")
@@ -54,5 +58,5 @@ class Student(keras.Model):
 
 
 def _without_latents(batch: Batch) -> Batch:
-    """A model that has latents takes the prior's mean, at which it ranks its captions."""
+    """Sets the latents to the prior's mean, which is also where captions are ranked."""
     return {**batch, "informed": ops.zeros_like(batch["style"], "bool")}

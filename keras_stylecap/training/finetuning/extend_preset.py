@@ -11,7 +11,7 @@ from keras_stylecap.text.lexicon import StyleWords
 from keras_stylecap.text.vocabulary import Vocabulary
 
 
-def grown(preset: Preset, words: Sequence[str], styles: Sequence[str]) -> Preset:
+def extend_preset(preset: Preset, words: Sequence[str], styles: Sequence[str]) -> Preset:
     """New words and styles come last, so the old ones keep their ids and their weights."""
     old, config = preset.model, preset.config
     vocabulary = Vocabulary(dict.fromkeys([*preset.vocabulary.words, *words]))
@@ -25,7 +25,7 @@ def grown(preset: Preset, words: Sequence[str], styles: Sequence[str]) -> Preset
     for name, weight in named_weights(model).items():
         values = known[name].numpy()
         room = [(0, new - size) for new, size in zip(weight.shape, values.shape, strict=True)]
-        # A new word starts as rare as the rarest, and all else as the mean plus its fresh noise.
+        # New rows start at the old rows' mean plus noise; a new word's bias at the lowest bias.
         start = np.pad(values, room, "minimum" if name == "word_bias" else "mean")
         is_new = np.pad(np.zeros_like(values), room, constant_values=1)
         weight.assign(start + is_new * weight.numpy())
