@@ -47,15 +47,15 @@ class StyleSeqCVAECell(NamedTuple):
     posterior_from_prior: bool  # Its mean is an offset from the prior's, so the KL starts low.
 
     def attend(
-        self, matmul: NamedMatmul, constants: StepConstants, word_gates: Tensor, state: State
+        self, matmul: NamedMatmul, consts: StepConstants, word_gates: Tensor, state: State
     ) -> tuple[State, AttentionOutput]:
         """The step up to the latent: the attention LSTM, the attention and the prior."""
         both = ops.concatenate([state.attention_hidden, state.hidden], axis=-1)
-        gates = matmul("attention_gates", both) + word_gates + constants.gates
+        gates = matmul("attention_gates", both) + word_gates + consts.gates
         hidden, cell = lstm_update(gates, state.attention_cell)
-        attention = self.attention.compute_weights(constants.cache, matmul("query", hidden))
+        attention = self.attention.compute_weights(consts.cache, matmul("query", hidden))
         context = None if self.by_region else matmul("values", attention)
-        prior_mean = self.prior.mean(constants.prior, attention)
+        prior_mean = self.prior.mean(consts.prior, attention)
         lstm_input = ops.concatenate([hidden, state.hidden, prior_mean], axis=-1)
         state = state._replace(attention_hidden=hidden, attention_cell=cell)
         return state, AttentionOutput(attention, context, prior_mean, lstm_input)
@@ -63,13 +63,13 @@ class StyleSeqCVAECell(NamedTuple):
     def decode(
         self,
         matmul: NamedMatmul,
-        constants: StepConstants,
-        attended: AttentionOutput,
+        consts: StepConstants,
+        attn: AttentionOutput,
         latent: Tensor,
         state: State,
     ) -> State:
         """The rest of the step: the decoder LSTM."""
-        gates = self._gates("decoder_gates", matmul, constants, attended, latent)
+        gates = self._gates("decoder_gates", matmul, consts, attn, latent)
         hidden, cell = lstm_update(gates, state.cell)
         return state._replace(hidden=hidden, cell=cell)
 
@@ -77,41 +77,32 @@ class StyleSeqCVAECell(NamedTuple):
         self, matmul: NamedMatmul, shared: Any, given: Any, last: Any
     ) -> tuple[Any, Any]:
         """The whole step in training, where the encoder LSTM gives the latent."""
-        (constants, informed), (word_gates, noise, target_gates) = shared, given
+        (consts, informed), (word_gates, noise, target_gates) = shared, given
         state, (encoded, encoder_cell) = last
-        state, attended = self.attend(matmul, constants, word_gates, state)
-        gates = self._gates("encoder_gates", matmul, constants, attended, encoded) + target_gates
+        state, attn = self.attend(matmul, consts, word_gates, state)
+        gates = self._gates("encoder_gates", matmul, consts, attn, encoded) + target_gates
         encoded, encoder_cell = lstm_update(gates, encoder_cell)
-        posterior = matmul("posterior_head", encoded) + constants.biases["posterior_head"]
+        posterior = matmul("posterior_head", encoded) + consts.biases["posterior_head"]
         mean, log_variance = ops.split(posterior, 2, axis=-1)
         if self.posterior_from_prior:
-            mean += attended.prior_mean
-        latent = ops.where(informed, mean + ops.exp(log_variance / 2) * noise, attended.prior_mean)
-        state = self.decode(matmul, constants, attended, latent, state)
-        outputs = (
-            state.hidden,
-            attended.attention,
-            attended.prior_mean,
-            latent,
-            mean,
-            log_variance,
-        )
+            mean += attn.prior_mean
+        latent = ops.where(informed, mean + ops.exp(log_variance / 2) * noise, attn.prior_mean)
+        state = self.decode(matmul, consts, attn, latent, state)
+        outputs = (state.hidden, attn.attention, attn.prior_mean, latent, mean, log_variance)
         return outputs, (state, (encoded, encoder_cell))
 
     def _gates(
         self,
         lstm: str,
         matmul: NamedMatmul,
-        constants: StepConstants,
-        attended: AttentionOutput,
+        consts: StepConstants,
+        attn: AttentionOutput,
         own: Tensor,
     ) -> Tensor:
         """The gates of the encoder or the decoder LSTM, whose input ends in its `own` part."""
         if self.by_region:
-            gates = matmul(f"{lstm} by region", attended.attention)
-            gates += matmul(lstm, ops.concatenate([attended.lstm_input, own], axis=-1))
+            gates = matmul(f"{lstm} by region", attn.attention)
+            gates += matmul(lstm, ops.concatenate([attn.lstm_input, own], axis=-1))
         else:
-            gates = matmul(
-                lstm, ops.concatenate([attended.context, attended.lstm_input, own], axis=-1)
-            )
-        return gates + constants.biases[lstm]
+            gates = matmul(lstm, ops.concatenate([attn.context, attn.lstm_input, own], axis=-1))
+        return gates + consts.biases[lstm]

@@ -22,7 +22,7 @@ def phrase_token_ids(spec: EncoderSpec, phrases: Sequence[str]) -> np.ndarray:
     pad, end = tokenizer.string_to_id(["<pad>", "<eos>"]).numpy()
     pieces = tokenizer.tokenize([phrase.lower() for phrase in phrases])[:, : siglip.TEXT_LENGTH - 1]
     ids = tf.concat([pieces, tf.fill([len(phrases), 1], end)], axis=1)
-    return np.asarray(ids.to_tensor(pad, (None, siglip.TEXT_LENGTH)))
+    return np.asarray(ids.to_tensor(pad, shape=(None, siglip.TEXT_LENGTH)))
 
 
 def encode_phrases(spec: EncoderSpec, phrases: Sequence[str]) -> np.ndarray:
