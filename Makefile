@@ -15,7 +15,7 @@ REPORT := $(HELD_OUT) --model $(MODEL) --keep runs/report \
 # Files go in name order: by number of tests, the few long ones would run last, on one core.
 PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
-.PHONY: install demo test test-slow test-all preset detector results benchmarks all-results
+.PHONY: text-vectors install demo test test-slow test-all preset detector results benchmarks all-results
 
 install: $(INSTALLED)
 
@@ -46,6 +46,10 @@ preset: $(INSTALLED) $(if $(GROUNDED),detector)
 	cd runs/$(MODEL)/best && cp *.json vocabulary.txt *.safetensors $(CURDIR)/$(PRESET)
 	$(MAKE) results
 
+# After a change to text/concepts.tsv.
+text-vectors: $(INSTALLED)
+	$(PYTHON_TO_TRAIN) scripts/build_text_vectors.py --config scripts/configs/senti_attend.yaml
+
 detector: $(INSTALLED)
 	$(PYTHON_TO_TRAIN) scripts/train_detector.py --config scripts/configs/detector.yaml
 
@@ -65,12 +69,12 @@ benchmarks: $(INSTALLED)
 	$(BIN)/python scripts/benchmark_growth.py $(UPDATE)
 	$(BIN)/python scripts/benchmark_serving.py $(HELD_OUT) $(UPDATE)
 
-ifeq ($(GROUNDED),)
-# Grounding is measured against senti_attend's recipe under the paper's random rule.
+ifeq ($(MODEL),senti_attend)
 results: $(INSTALLED)
-	mkdir -p runs
-	sed 's/rule: photo/rule: random/' scripts/configs/senti_attend.yaml > runs/random_rule.yaml
-	$(PYTHON_TO_TRAIN) scripts/train_senti_attend.py --config runs/random_rule.yaml
+	$(BIN)/python scripts/report_results.py $(REPORT)
+else ifeq ($(GROUNDED),)
+results: $(INSTALLED)
+	$(PYTHON_TO_TRAIN) scripts/train_senti_attend.py --config scripts/configs/random_rule.yaml
 	$(BIN)/python scripts/report_results.py $(REPORT) \
 		--baseline runs/random_rule/best --plot docs/diversity.png
 else

@@ -12,6 +12,12 @@ def traced(function: Callable[..., Any], jit_compile: bool = False) -> Any:
     return tf.function(function, autograph=False, jit_compile=jit_compile)
 
 
+def traced_for_any_size(function: Callable[..., Any]) -> Callable[..., Any]:
+    """For many small ops, which Python would spend most of a caption's time on."""
+    graph: Callable[..., Any] = tf.function(function, autograph=False, reduce_retracing=True)
+    return graph
+
+
 def traced_in_graphs(function: Callable[..., Any]) -> Callable[..., Any]:
     """An export stores `function` once for all its callers. Python runs it with no tracing."""
     graph = traced(function)

@@ -21,7 +21,7 @@ def main(
     data: DataFolder = Path(),
     model: Annotated[str, typer.Option(help="A preset's name or directory.")] = "senti_attend",
     baseline: Annotated[
-        str | None, typer.Option(help="The same recipe under the random rule, for grounding.")
+        str | None, typer.Option(help="A model trained under the random rule, for grounding.")
     ] = None,
     update: Pages = None,
     only: OnlyTables = None,
@@ -34,6 +34,7 @@ def main(
     import_tensorflow_quietly()
     from reports import control_tables, diversity_tables, style_tables
     from reports.evaluation_run import EvaluationRun, HeldOut
+    from reports.everyday_table import everyday_table
 
     held_out = HeldOut.from_yaml(config_file)
     scratch = tempfile.TemporaryDirectory()
@@ -61,19 +62,22 @@ def main(
             test(), run(model, held_out.flickr8k_test, enforce_style=False)
         ),
         "people": lambda: style_tables.people_table(test()),
-        "written": lambda: style_tables.written_styles_table(
-            {source.style: run(model, source) for source in held_out.flickrstyle_dev}
-        ),
         "strength": lambda: control_tables.strength_table(test()),
         "constraints": lambda: control_tables.constraints_table(test()),
     }
     if baseline:
         tables["grounding"] = lambda: style_tables.grounding_table(test(), test(baseline))
-    has_latent = PresetConfig.load(find_preset(model)).has_latent
-    if has_latent:
+    config = PresetConfig.load(find_preset(model))
+    if config.has_concepts:
+        tables["everyday"] = lambda: everyday_table(model, data / held_out.everyday_dev, data)
+    else:
+        tables["written"] = lambda: style_tables.written_styles_table(
+            {source.style: run(model, source) for source in held_out.flickrstyle_dev}
+        )
+    if config.has_latent:
         tables |= {"twenty": lambda: diversity_tables.twenty_table(test()), "curves": curves}
     with scratch:
-        publish(tables, only, update, "seqcvae " if has_latent else "")
+        publish(tables, only, update, "seqcvae " if config.has_latent else "")
 
 
 if __name__ == "__main__":

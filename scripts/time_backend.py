@@ -13,17 +13,20 @@ import numpy as np
 
 from benchmarks.search_arguments import search_arguments
 from keras_stylecap.generation.constraint_processor import ConstraintProcessor
+from keras_stylecap.generation.copying import CopyingModel
 from keras_stylecap.generation.decoder import Decoder, as_tensors
 from keras_stylecap.generation.word_rules import compile_rules
+from keras_stylecap.models.concept_reader import FEATURE_DIM
 from keras_stylecap.models.senti_attend import SentiAttend
 from keras_stylecap.models.stored_weights import load_weights
 from keras_stylecap.models.style_seqcvae import StyleSeqCVAE
 from keras_stylecap.presets.config import WEIGHTS_FILE, PresetConfig, find_preset, read_vocabulary
 from keras_stylecap.text.ban_list import BanList
+from keras_stylecap.text.concepts import MAX_NAME_WORDS
 from keras_stylecap.text.vocabulary import Vocabulary
 from reports.markdown import table
 
-BATCH_SIZE, STEPS, REPEATS = 96, 14, 30
+BATCH_SIZE, STEPS, REPEATS, SLOTS = 96, 14, 30, 24
 
 
 def timed(work: Callable[[], object]) -> tuple[float, float]:
@@ -52,11 +55,19 @@ def jobs(name: str) -> Iterator[tuple[str, Callable[[], object]]]:
     model_class = StyleSeqCVAE if config.has_latent else SentiAttend
     model = model_class(len(vocabulary), len(config.styles), **config.model)
     load_weights(model, folder / WEIGHTS_FILE)
-    decoder = Decoder(model, config.neutral)
+    copying = CopyingModel(model, len(vocabulary)) if config.has_concepts else None
+    decoder = Decoder(copying or model, config.neutral)
     rules = compile_rules(vocabulary, BanList.load(), [*config.styles.values()])
     shape = (BATCH_SIZE, (config.grid_size or 14) ** 2, model.feature_dim)
     regions = rng.standard_normal(shape, "float32")
     photos = {"regions": regions, "pooled": regions[:, 0]}
+    if copying:  # Random names of the model's own words: the table of concepts needs TensorFlow.
+        slots = (BATCH_SIZE, SLOTS)
+        photos |= {
+            "concept_vectors": rng.standard_normal((*slots, model.feature_dim), "float32"),
+            "concept_features": rng.random((*slots, FEATURE_DIM), "float32"),
+            "concept_words": rng.integers(4, len(vocabulary), (*slots, 2, MAX_NAME_WORDS), "int32"),
+        }
     photo = {key: value[:1] for key, value in photos.items()}
 
     def search(n: int, *tables: ConstraintProcessor, **changes: int) -> Callable[[], object]:

@@ -50,7 +50,13 @@ def nltk_data():
 
 
 @pytest.fixture
-def toy_encoder(monkeypatch):
+def no_text_vectors(monkeypatch):
+    """For an encoder that only goes by SigLIP's name, and whose features they would not fit."""
+    monkeypatch.setattr("keras_stylecap.presets.shipped_vectors._matcher", lambda _: None)
+
+
+@pytest.fixture
+def toy_encoder(monkeypatch, no_text_vectors):
     """Puts mean colours in place of the network, and lists the size of each batch it is given."""
     from keras_stylecap.vision.image_encoder import ImageEncoder
 

@@ -25,6 +25,12 @@ def assert_same(row, captions):
     assert row["error"] == ""
     assert np.ravel(row["captions"]).tolist() == [caption.text for caption in captions]
     assert np.ravel(row["scores"]) == pytest.approx([x.score for x in captions], abs=2e-3)
+    chances = [-1 if x.confidence is None else x.confidence for x in captions]
+    assert np.ravel(row["confidence"]) == pytest.approx(chances, abs=2e-3)
+    outputs = (np.ravel(row[key]).tolist() for key in ("sentences", "finished", "retrieved"))
+    assert [*zip(*outputs, strict=True)] == [
+        (x.sentence, x.finished, x.retrieved) for x in captions
+    ]
 
 
 def functions(version):

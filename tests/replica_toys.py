@@ -9,6 +9,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 from keras import ops
+from toys import toy_concepts
 
 from keras_stylecap import AttributeDetector, SentiAttend, StyleSeqCVAE
 from keras_stylecap.data.batches import BoxBatches, CaptionBatches, Example
@@ -19,6 +20,7 @@ from keras_stylecap.training.config import FitSettings, MachineSettings
 from keras_stylecap.training.optimizer import build_optimizer
 from keras_stylecap.training.replicas import Replicas
 from keras_stylecap.training.trainer import Trainer
+from keras_stylecap.vision.concept_table import Slots
 
 STEPS = 20
 SIZES = {"hidden_dim": 8, "word_dim": 6, "attention_dim": 5}
@@ -53,6 +55,26 @@ def senti_attend():
     # Untied, the embedding's gradient is sparse, and Keras's own step takes its norm wrongly.
     model = SentiAttend(12, 3, 9, **SIZES, style_dim=4, output="tied", dropout=0, style_dropout=0)
     return model, captions(5, 2)
+
+
+class Names:
+    """Stands in for a `ConceptTable` whose first name is the words 5 and 9."""
+
+    def model_inputs(self, slots):
+        return {name: x[slots.rows] for name, x in toy_concepts(photos=5).items()}
+
+
+def copying():
+    keras.utils.set_random_seed(0)
+    model = SentiAttend(
+        12, 3, 9, **SIZES, style_dim=4, concept_dim=4, output="tied", dropout=0, style_dropout=0
+    )
+    plain, copies = captions(5, 2), [0, 1, 1, 0, 0]
+    examples = [
+        Example(i, i % 3, [START, 5, 9, 4 + i, END], copies, copies, Slots(i, 1), 0.2 * i)
+        for i in range(5)
+    ]
+    return model, CaptionBatches(examples, plain.photo_inputs, 2, {}, 0, Names())
 
 
 def style_seqcvae():
@@ -102,7 +124,7 @@ class Probe(SummedLossModel):
         pass
 
 
-PROBLEMS = (senti_attend, style_seqcvae, detector)
+PROBLEMS = (senti_attend, copying, style_seqcvae, detector)
 optimizer = partial(build_optimizer, FIT, 1)
 
 

@@ -14,7 +14,7 @@ from replica_toys import detector
 from safetensors.numpy import load_file
 from toys import OUR_CVAE, OURS, toy_batch, toy_cvae, toy_model
 
-from keras_stylecap import AttributeDetector, DataError, SentiAttend
+from keras_stylecap import AttributeDetector, DataError, SentiAttend, UsageError
 from keras_stylecap.data.shard import WEIGHT
 from keras_stylecap.training.checkpoint import (
     Progress,
@@ -130,3 +130,15 @@ def test_a_run_may_resume_in_another_precision(tmp_path):
     assert again.optimizer.dynamic_scale.numpy() == 8
     unscaled = {key: value for key, value in stored.items() if not key.startswith("loss_scale")}
     np.testing.assert_equal(rewritten(full, tmp_path / "full"), unscaled)
+
+
+def test_a_run_resumes_under_another_search_and_forgets_its_best_score(tmp_path):
+    config = {"fit": {"epochs": 3}, "search": {"beam_width": 2}}
+    progress = Progress(config=config, best_score=50)
+    write_checkpoint(tmp_path / "run", problem("senti_attend")[0], progress)
+    assert read_progress(tmp_path / "run", config).best_score == 50
+    assert (
+        read_progress(tmp_path / "run", config | {"search": {"beam_width": 5}}).best_score is None
+    )
+    with pytest.raises(UsageError, match="epochs"):
+        read_progress(tmp_path / "run", config | {"fit": {"epochs": 4}})

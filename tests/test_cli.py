@@ -64,6 +64,23 @@ def test_bad_words_are_wrong_usage_even_if_no_photo_can_be_read(words, message):
     assert message in result.stderr
 
 
+@pytest.mark.parametrize(
+    ("flags", "wanted", "is_banned"),
+    [
+        ([], "boy lover", True),
+        (["--no-default-bans"], "boy lover", False),
+        (["--no-default-bans"], "zebra", True),
+    ],
+)
+def test_a_ban_list_adds_to_the_default_one_unless_that_is_lifted(
+    tmp_path, flags, wanted, is_banned
+):
+    (tmp_path / "ban.txt").write_text("zebra")
+    options = ["--model", "style_seqcvae", "--ban-list", str(tmp_path / "ban.txt"), *flags]
+    result = CliRunner().invoke(app, ["caption", "missing.jpg", "--include", wanted, *options])
+    assert ("because of the ban list" if is_banned else "Cannot read missing.jpg") in result.stderr
+
+
 def test_json_lines_keep_the_order_and_go_on_past_a_bad_file(tmp_path, temple, monkeypatch):
     monkeypatch.delenv("TF_CPP_MIN_LOG_LEVEL")
     monkeypatch.setenv("HF_HUB_DISABLE_PROGRESS_BARS", "1")
@@ -82,12 +99,14 @@ def test_json_lines_keep_the_order_and_go_on_past_a_bad_file(tmp_path, temple, m
     assert good["file"] == "trip/caf\u00e9 1.JPG"
     assert [c["style"] for c in good["captions"]] == ["negative"] * 2 + ["neutral"] * 2
     assert all("lake" in caption["text"].split() for caption in good["captions"])
-    assert set(good["captions"][0]) == {"text", "style", "score"}
+    first = good["captions"][0]
+    assert set(first) == set("text sentence style score confidence finished retrieved".split())
+    assert (first["sentence"], first["confidence"]) == (f"{first['text'].capitalize()}.", None)
 
 
 def test_coco_results_carry_cocos_ids(capsys):
     names = ["a/000000000139.jpg", "COCO_val2014_000000000042.jpg", "10_ab.jpg"]
-    results = [printers.Result(name, [Caption("a dog", "neutral", -1)]) for name in names]
+    results = [printers.Result(name, [Caption("a dog", "neutral", -1, "A dog.")]) for name in names]
     printers.print_coco([*results, printers.Result("bad.jpg", [], "unreadable")])
     rows = json.loads(capsys.readouterr().out)
     assert [(row["image_id"], row["caption"]) for row in rows] == [
@@ -96,5 +115,6 @@ def test_coco_results_carry_cocos_ids(capsys):
 
 
 def test_a_file_name_cannot_steer_the_terminal(capsys):
-    printers.print_text([printers.Result("\x1b[2J\n\u00e9\udcff", [Caption("a dog", "wry", -1)])])
-    assert capsys.readouterr().out == "\\x1b[2J\\n\u00e9\\udcff\n  wry  a dog\n"
+    caption = Caption("a dog", "wry", -1, "A dog.")
+    printers.print_text([printers.Result("\x1b[2J\n\u00e9\udcff", [caption])])
+    assert capsys.readouterr().out == "\\x1b[2J\\n\u00e9\\udcff\n  wry  A dog.\n"

@@ -20,7 +20,10 @@ from keras_stylecap.vision.photos import load_photo
 
 
 class Echo:
-    """Captions a photo with the signature's name, and keeps the inputs that it was last sent."""
+    """Captions a photo with the signature's name, and keeps the inputs that it was last sent.
+
+    It has the outputs of a released export, which gave no sentences.
+    """
 
     error = ""
 
@@ -66,12 +69,14 @@ def url(request, urls):
 def test_the_arguments_choose_the_signature(url, echo, temple, caplog):
     client = Client(url)
     assert client.generate(temple, [" Positive", "neutral"]) == [
-        Caption("serving_default", style, -1) for style in ("positive", "neutral")
+        Caption("serving_default", style, -1, "Serving_default.")
+        for style in ("positive", "neutral")
     ]
     assert echo.inputs == {
         "image_bytes": [temple.read_bytes()] * 2,
         "style": [b"positive", b"neutral"],
     }
+    assert client.generate(temple, plain=True)[0].sentence == "serving_default"
     assert [c.text for c in client.generate(temple, n=3, seed=2**63 - 1)] == ["first", "second"]
     assert echo.inputs["seed"] == [2**63 - 1]
     assert "only 2 of 3" in caplog.text
@@ -132,7 +137,7 @@ def test_the_command_goes_on_past_a_bad_photo_and_stops_at_a_missing_model(urls,
     command = ["caption", "nonesuch.jpg", str(temple), "--server", urls["http"]]
     program = [sys.executable, "-X", "importtime", Path(sys.executable).with_name("stylecap")]
     result = subprocess.run([*program, *command], capture_output=True, text=True)
-    assert (result.returncode, result.stdout.split()[-1]) == (1, "serving_default")
+    assert (result.returncode, result.stdout.split()[-1]) == (1, "Serving_default.")
     assert "Cannot read nonesuch.jpg" in result.stderr
     assert "keras_stylecap.serving.client" in result.stderr
     assert "tensorflow" not in result.stderr

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 from PIL import Image
-from toys import SCRIPTS, script, tags, toy_batch
+from toys import SCRIPTS, script, tags, toy_batch, toy_concepts
 
 from keras_stylecap import AttributeDetector, SentiAttend, StyleSeqCVAE, UsageError
 from keras_stylecap.data.shard import WEIGHT
@@ -42,7 +42,7 @@ def test_a_captioners_config(name):
     settings = config.model | ({"num_attributes": 2} if follows_attributes else {})
     model = (StyleSeqCVAE if "seqcvae" in name else SentiAttend)(12, 3, 9, **settings)
     batch = toy_batch() | {"region_attributes": np.ones((2, 4, 2), "float32")}
-    assert_a_step_moves(model, config, batch)
+    assert_a_step_moves(model, config, batch | (toy_concepts() if config.concepts else {}))
 
 
 @pytest.mark.parametrize("name", DETECTORS)
@@ -91,6 +91,8 @@ def test_every_papers_config_is_greedy():
 )
 def test_only_the_papers_configs_leave_features_raw(name):
     model, batch = small_model(name), toy_batch()
+    if model.settings.model_dump().get("concept_dim"):
+        batch |= toy_concepts([((5,), (7,))], len(batch["style"]))
     before = model(batch)["logits"]
     model.adapt(5 * batch["regions"] + 3, batch["pooled"])
     assert np.array_equal(model(batch)["logits"], before) == name.startswith("paper")

@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 from exports import assert_same, export, functions, operations, rows_of
 from photo_files import readable, saved, turned, unreadable
+from PIL import Image
 from serving_double import serving
 
 from benchmarks.serving_loader import Loader
@@ -76,6 +77,20 @@ def test_each_signature_gives_the_python_apis_captions(loader, captioner, photos
         assert_same(constrained[row], captioner.generate(photo, style, **options))
 
 
+def test_blank_pictures_and_children_get_the_python_apis_captions(loader, captioner, data):
+    baby = (data / "flickr8k/images/700884207_d3ec546494.jpg").read_bytes()
+    files, styles = [saved(Image.new("RGB", (9, 9)), "PNG"), baby], ["humorous", "romantic"]
+    asked = {"image_bytes": files, "style": styles}
+    plain = rows_of(loader, "serving_default", asked)
+    # No stored line has these words, so the decoder writes.
+    words = {"include": ["", "sofa, zebra"], "avoid": ["a dog", ""]}
+    constrained = rows_of(loader, "constrained", asked | words)
+    assert plain[0]["sentences"] == constrained[0]["sentences"] == "A blank picture."
+    for row, file, style in zip(plain, files, styles, strict=True):
+        assert_same(row, captioner.generate(file, style))
+    assert_same(constrained[1], captioner.generate(baby, "romantic", include=["sofa", "zebra"]))
+
+
 @pytest.mark.parametrize("signature", ["serving_default", "sample", "constrained"])
 def test_a_row_depends_on_neither_its_place_nor_bad_neighbours(loader, photos, signature):
     good = {"image_bytes": photos[0], "style": "positive", "seed": 1, "include": "", "avoid": ""}
@@ -135,13 +150,15 @@ def test_it_needs_only_core_ops_and_stores_each_weight_once(version, captioner):
 
 
 def test_the_client_and_the_manuals_curl_example_reach_it(loader, captioner, photos, tmp_path):
-    [expected] = captioner.generate(photos[0], "positive")
+    expected, line = captioner.generate(photos[0], ["positive", "romantic"])
     (tmp_path / "photo.jpg").write_bytes(photos[0])
     blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/serving.md").read_text(), re.DOTALL)
     [example] = [block for block in blocks if "curl" in block]
     with serving({"senti_attend": loader.answer}) as urls:
         for url in urls.values():
-            assert Client(url).generate(photos[0], "positive")[0].text == expected.text
+            found = Client(url).generate(photos[0], ["positive", "romantic"])
+            for ours, theirs in zip(found, [expected, line], strict=True):
+                assert vars(ours) == pytest.approx(vars(theirs), abs=2e-3)
             with pytest.raises(UsageError, match="qwertz"):
                 Client(url).generate(photos[0], include="qwertz")
         if not shutil.which("curl"):

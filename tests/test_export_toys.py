@@ -23,7 +23,7 @@ VOCABULARY = Vocabulary("a dog car snow in the red wet muddy".split())
 
 
 @pytest.fixture(autouse=True)
-def graph_encoder(monkeypatch):
+def graph_encoder(monkeypatch, no_text_vectors):
     def forward(pixels):
         cells = tf.reduce_mean(
             tf.reshape(tf.cast(pixels, tf.float32), (-1, 4, 56, 4, 56, 3)), (2, 4)

@@ -97,7 +97,8 @@ def test_a_new_style_is_learned_and_the_old_ones_stay(project, monkeypatch, capl
     captioner = Captioner.from_preset("new")
     assert captioner.styles == (*OLD_STYLES, "pirate")
     assert [set(x.clashes) for x in new.config.styles.values()] == [{"a", "arr"}] * 3 + [set()]
-    inputs = captioner._viewer.view("3.png", "").inputs | {"style": np.zeros(1, "int32")}
+    inputs = {name: x[None] for name, x in captioner._features("3.png", "").inputs.items()}
+    inputs["style"] = np.zeros(1, "int32")
     inputs |= {"tokens": np.array([[1, 2]]), "informed": np.array([False])}
     before, after = (np.exp(log_softmax(x.model(inputs)["logits"].numpy())) for x in (old, new))
     assert np.abs(after[..., :12] - before).sum() < 0.5  # Of 4 at most.

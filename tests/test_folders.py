@@ -48,7 +48,7 @@ def test_sidecars_are_kept_unless_asked_and_a_failed_photo_gets_none(folder, mon
         def generate(file):
             if file.endswith("heic") and text == "first":
                 raise PhotoError(f"Cannot read {file}.")
-            return [Caption(f"{text} {Path(file).name}", "neutral", 0), Caption("é", "sad", 0)]
+            return [Caption("text", "neutral", 0, x) for x in (f"{text} {Path(file).name}", "é")]
 
         monkeypatch.setattr(command, "_local", lambda *_: generate)
         result = CliRunner().invoke(app, ["caption", str(folder), "--sidecar", ".txt", *flags])

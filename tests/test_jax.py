@@ -7,16 +7,19 @@ import sys
 import keras
 import numpy as np
 import pytest
-from toys import OUR_CVAE, OURS, toy_batch, toy_cvae, toy_model
+from toys import COPYING, OUR_CVAE, OURS, copying_batch, toy_cvae, toy_model
 
 
 def results():
     """What must not depend on the backend. Nothing in it is random."""
     models = {
         "senti_attend": toy_model(**OURS, dropout=0, style_dropout=0),
+        "copying": toy_model(**COPYING, dropout=0, style_dropout=0),
         "style_seqcvae": toy_cvae(**OUR_CVAE, kl_weight=1),
     }
-    batch = toy_batch() | {"noise": np.random.default_rng(0).standard_normal((2, 4, 3), "float32")}
+    batch = copying_batch() | {
+        "noise": np.random.default_rng(0).standard_normal((2, 4, 3), "float32")
+    }
     found = {}
     for name, model in models.items():
         before = model.get_weights()

@@ -11,21 +11,34 @@ WORDS = "a and dog red cat runs on grass".split()
 
 
 def decoded():
-    from toys import OUR_CVAE, OURS, ToySearch, plain_rules, toy_cvae, toy_inputs, toy_model
+    from toys import (
+        COPYING,
+        OUR_CVAE,
+        OURS,
+        ToySearch,
+        plain_rules,
+        toy_concepts,
+        toy_cvae,
+        toy_inputs,
+        toy_model,
+    )
 
+    from keras_stylecap.generation.copying import CopyingModel
     from keras_stylecap.generation.search_settings import SearchSettings
     from keras_stylecap.text.vocabulary import Vocabulary
 
-    vocabulary, found = Vocabulary(WORDS), {}
-    for model in (toy_model(**OURS), toy_cvae(**OUR_CVAE)):
+    models = [toy_model(**OURS), toy_cvae(**OUR_CVAE), CopyingModel(toy_model(**COPYING), 14)]
+    found = {}
+    for model, copied in zip(models, ([], [], ["sea", "otter"]), strict=True):
+        vocabulary = Vocabulary(WORDS + copied)
         search = ToySearch(model, vocabulary, plain_rules(vocabulary), neutral=0)
         for method in ("beam", "sample"):
             settings = SearchSettings(
                 method=method, max_words=6, draws=2, guidance=0.5, repetition_penalty=1
             )
-            own = search(toy_inputs(), settings, n=3)
+            own = search(toy_inputs() | toy_concepts(), settings, n=3)
             texts = [" ".join(vocabulary.decode(ids)) for ids in own.tokens.reshape(-1, 6)]
-            found[f"{model.title}, {method}"] = [texts, own.scores.ravel().tolist()]
+            found[f"{type(model).__name__}, {method}"] = [texts, own.scores.ravel().tolist()]
     return found
 
 

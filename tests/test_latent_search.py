@@ -77,9 +77,8 @@ def selected(captions, scores, n, penalty):
     vocabulary = Vocabulary({word for words in captions for word in words})
     rows = [vocabulary.encode(words)[1:-1] + [0] * (5 - len(words)) for words in captions]
     scores = tf.constant(scores, tf.float32)
-    pool = Candidates(
-        tf.constant(rows, shape=(len(rows), 5), dtype="int32"), scores, scores, scores < 1
-    )
+    tokens = tf.constant(rows, shape=(len(rows), 5), dtype="int32")
+    pool = Candidates(tokens, scores, scores, scores < 1, forms=tokens)
     best, values = select(pool, n, penalty)
     words = (tuple(vocabulary.decode(ids)) for ids in best.tokens.numpy())
     return list(zip(words, values.numpy().tolist(), strict=True))

@@ -72,7 +72,7 @@ def test_the_wheel_is_whole_and_captions_offline_with_each_preset(tmp_path, temp
     }
     for preset in PRESETS:
         assert f"keras_stylecap/presets/{preset}/weights.safetensors" in expected
-        assert sum(f.stat().st_size for f in ROOT.glob(f"keras_stylecap/presets/{preset}/*")) < 25e6
+        assert sum(f.stat().st_size for f in ROOT.glob(f"keras_stylecap/presets/{preset}/*")) < 30e6
     with zipfile.ZipFile(wheel) as archive:
         assert expected <= set(archive.namelist())
 

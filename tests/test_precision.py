@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import tensorflow as tf
-from replica_toys import detector, optimizer, senti_attend, style_seqcvae
+from replica_toys import copying, detector, optimizer, senti_attend, style_seqcvae
 
 from keras_stylecap.training.config import MachineSettings
 from keras_stylecap.training.replicas import Replicas
@@ -19,7 +19,12 @@ def types_of(kinds, graph):
 
 @pytest.mark.parametrize(
     ("problem", "dtype"),
-    [(senti_attend, "float16"), (style_seqcvae, "bfloat16"), (detector, "bfloat16")],
+    [
+        (senti_attend, "float16"),
+        (copying, "float16"),
+        (style_seqcvae, "bfloat16"),
+        (detector, "bfloat16"),
+    ],
 )
 def test_a_step_is_close_to_that_of_float32(problem, dtype):
     model, batches = problem()

@@ -24,8 +24,8 @@ def folder(tmp_path, monkeypatch, data, one_encoder):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("keras_stylecap.training.validation.DEFAULT_ROOT", tmp_path / "cache")
     (tmp_path / "photos").mkdir()
-    for name in ("bear.jpg", "photo.jpg", "photos/1.jpg"):
-        shutil.copy(data / "photos/000000000285.jpg", name)
+    for name in ("bus.jpg", "photo.jpg", "photos/1.jpg"):
+        shutil.copy(data / "photos/000000001584.jpg", name)
     shutil.copy(data / "photos/000000000139.jpg", "photos/2.jpg")
     Path("captions.csv").write_text("image,caption\nphotos/1.jpg,arr a bear\nphotos/2.jpg,arr a tv")
     Path("results.json").write_text(json.dumps([{"image_id": 1, "caption": "a bear"}]))
@@ -46,7 +46,7 @@ def run(arguments):
 def test_the_examples_run_and_the_output_shown_is_real(folder, capsys):
     [shown] = blocks("text")
     styles = re.findall(r"^  (\w+)", shown, re.MULTILINE)
-    assert run(["caption", "bear.jpg", *(f"--style={style}" for style in styles)]) == shown
+    assert run(["caption", "bus.jpg", *(f"--style={style}" for style in styles)]) == shown
     lines = [shlex.split(line, comments=True) for x in blocks("sh") for line in x.splitlines()]
     commands = [words[1:] for words in lines if words[0] == "stylecap"]
     assert len(commands) > 8
@@ -56,4 +56,4 @@ def test_the_examples_run_and_the_output_shown_is_real(folder, capsys):
     assert (folder / "photos/2.txt").read_text().strip()
     [program] = blocks("python")
     exec(program, {})
-    assert capsys.readouterr().out.count("bear") == 3
+    assert capsys.readouterr().out.count("bus") == 3

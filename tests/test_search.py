@@ -239,7 +239,7 @@ def test_when_nothing_ends_the_best_unfinished_caption_is_cut_at_a_whole_word(me
         ["neutral"],
     )
     options = StyleOptions(style=0, search=SearchSettings(method=method, max_words=4))
-    found = pipeline(PhotoFeatures({}, np.int64(0)), SelectedOptions([options]))
+    found = pipeline(PhotoFeatures({}, np.int64(0), np.False_), SelectedOptions([options]))
     assert pipeline.texts(found) == ["dog runs"]
     assert not found.finished[0]
     assert -1 < found.scores[0] <= 0

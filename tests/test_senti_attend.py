@@ -3,8 +3,10 @@ import numpy as np
 import pytest
 from toys import (
     AUTHORS,
+    COPYING,
     OURS,
     ToySearch,
+    copying_batch,
     log_softmax,
     plain_rules,
     toy_batch,
@@ -131,6 +133,14 @@ def test_an_xla_training_step_equals_an_eager_one_and_moves_every_weight():
     for old, compiled, eager in zip(before, *weights, strict=True):
         np.testing.assert_allclose(compiled, eager, atol=1e-4)
         assert not np.array_equal(old, eager)
+
+
+def test_a_saved_model_with_concepts_reloads_to_the_same_outputs(tmp_path):
+    model = toy_model(**COPYING)
+    model.save(tmp_path / "model.keras")
+    loaded = keras.saving.load_model(tmp_path / "model.keras")(copying_batch())
+    for name in ("logits", "form_logits"):
+        np.testing.assert_array_equal(loaded[name], model(copying_batch())[name])
 
 
 @pytest.mark.parametrize("settings", [{}, OURS])

@@ -25,7 +25,9 @@ SOURCES = [
 @pytest.fixture
 def project(tmp_path, toy_encoder):
     for colour in COLOURS:
-        Image.new("RGB", (20, 20), colour).save(tmp_path / f"{colour}.png")
+        photo = Image.new("RGB", (20, 20), colour)
+        photo.putpixel((0, 0), (255, 255, 255))  # Or it would be a blank picture.
+        photo.save(tmp_path / f"{colour}.png")
     for name, ending in (("plain", ""), ("pirate", " ahoy")):
         lines = [f"{colour}.png\t{text}{ending}\n" for colour, text in COLOURS.items()]
         (tmp_path / f"{name}.txt").write_text("".join(lines * 30))
@@ -211,3 +213,37 @@ def test_augmentation_adds_styles_and_words(project, nltk_data):
     assert "lonely" not in corpus.styles["negative"].markers
     assert set(corpus.styles["positive"].bias) == {"adorable"}
     assert corpus.styles["pirate"].markers == ("ahoy",)
+
+
+@pytest.mark.slow
+def test_a_run_with_concepts_gives_a_preset_that_copies_retrieves_and_is_calibrated(
+    tmp_path, data, nltk_data, one_encoder
+):
+    subjects = {285: "bear", 776: "teddy bear", 1503: "laptop", 1584: "bus"}
+    rows = [
+        {
+            "image": str(data / f"photos/{number:012}.jpg"),
+            "captions": {"neutral": [f"The {name}, at rest."] * 20, "wry": ["What a sight."] * 20},
+            "names": [name],
+        }
+        for number, name in subjects.items()
+    ]
+    (tmp_path / "photos.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    (tmp_path / "text.tsv").write_text("1\tThe zebra, at rest.\n" * 20)
+    (tmp_path / "lines.tsv").write_text("bear\twry\tBear with me, OK?\nbus\twry\tLate again.")
+    sources = [{"format": "jsonl", "captions": "photos.jsonl"}]
+    # At the other toys' rate, the wide concept vectors saturate so small an LSTM.
+    config = settings(tmp_path, epochs=4, learning_rate=0.002, schedule="constant") | {
+        "data": {"train": sources, "validation": sources},
+        "concepts": {"cut_below": 0, "text": ["text.tsv"], "lines": "lines.tsv"},
+        "style_search": {"wry": {"retrieve": True}},
+    }
+    config["model"] |= {"concept_dim": 16, "region_dim": 8, "hidden_dim": 64, "word_dim": 64}
+    config["search"]["sure_chance"] = 1  # As that of nearly all these captions.
+    result = script("train_senti_attend.py", tmp_path, config, "--out", tmp_path / "run")
+    assert result.exit_code == 0, result.output
+    captioner = Captioner.from_preset(tmp_path / "run/best")
+    plain, line = captioner.generate(rows[0]["image"], ["neutral", "wry"])
+    assert (plain.sentence, plain.retrieved) == ("The bear, at rest.", False)
+    assert (line.sentence, line.retrieved) == ("Bear with me, OK?", True)
+    assert 0.5 < plain.confidence < 1

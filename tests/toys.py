@@ -18,6 +18,7 @@ from keras_stylecap.generation.repetition_penalty import RepetitionPenalty
 from keras_stylecap.generation.search import SearchParameters
 from keras_stylecap.generation.search_settings import StyleOptions
 from keras_stylecap.generation.word_rules import compile_rules
+from keras_stylecap.models.concept_reader import FEATURE_DIM
 from keras_stylecap.text.ban_list import BanList
 from keras_stylecap.text.lexicon import StyleWords
 from keras_stylecap.text.vocabulary import END, PAD, START
@@ -25,6 +26,7 @@ from keras_stylecap.text.vocabulary import END, PAD, START
 SCRIPTS = Path(__file__).parents[1] / "scripts"
 SMALL = {"hidden_dim": 8, "word_dim": 6, "style_dim": 4, "attention_dim": 5}
 OURS = {"region_dim": 7, "output": "tied", "attend_with_word": True, "use_pooled": True}
+COPYING = OURS | {"concept_dim": 4}
 OUR_CVAE = {
     "region_dim": 7,
     "use_pooled": True,
@@ -67,6 +69,26 @@ def toy_inputs(photos=2, seed=0):
 def toy_batch():
     tokens = [[START, 5, 9, 4, END], [START, 7, END, PAD, PAD]]
     return toy_inputs() | {"tokens": np.array(tokens, "int32")}
+
+
+def toy_concepts(names=(((5, 9), (5, 10)), ((7,), ()), ((12, 13), ())), photos=2):
+    """Every photo has a slot for each of `names`, the ids of its two forms, and an empty one."""
+    rng, slots = np.random.default_rng(1), len(names) + 1
+    words = np.full((photos, slots, 2, 3), PAD, "int32")
+    for slot, forms in enumerate(names):
+        for form, ids in enumerate(forms):
+            words[:, slot, form, : len(ids)] = ids
+    return {
+        "concept_vectors": rng.normal(size=(photos, slots, 9)).astype("float32"),
+        "concept_features": rng.random((photos, slots, FEATURE_DIM), "float32"),
+        "concept_words": words,
+    }
+
+
+def copying_batch():
+    """`toy_batch`, with the first name copied in one caption and the second in the other."""
+    copies = np.array([[0, 1, 1, 0, 0], [0, 3, 0, 0, 0]], "int32")
+    return toy_batch() | toy_concepts() | {"copies": copies, "forms": copies}
 
 
 def plain_rules(vocabulary, banned=()):

@@ -14,6 +14,7 @@ from keras_stylecap.api.explanation import Explanation, explain
 from keras_stylecap.core.errors import PhotoError, UsageError
 from keras_stylecap.core.results import Caption
 from keras_stylecap.generation.constraints import Constraints
+from keras_stylecap.generation.pipeline import Captions
 from keras_stylecap.generation.search_settings import Grounding, Method, SearchSettings
 from keras_stylecap.generation.selected_options import SelectedOptions
 from keras_stylecap.models.caption_model import CaptionModel
@@ -47,19 +48,20 @@ class Captioner:
         preset: str | os.PathLike[str] = "senti_attend",
         *,
         ban_list: str | os.PathLike[str] | Iterable[str] | None = None,
+        no_default_bans: bool = False,
     ) -> "Captioner":
         """Loads a shipped preset by its name, or a preset's directory.
 
         Args:
             preset: The name or the directory.
-            ban_list: A file with one word a line, or a list of words. It replaces the default.
+            ban_list: A file with one word a line, or a list of words. It adds to the default.
+            no_default_bans: Lifts the default list. The rules that depend on the photo stay.
         """
-        if ban_list is None:
-            banned = BanList.load()
-        elif isinstance(ban_list, str | os.PathLike):
-            banned = BanList.load(Path(ban_list))
-        else:
-            banned = BanList.parse(ban_list)
+        banned = BanList() if no_default_bans else BanList.load()
+        if isinstance(ban_list, str | os.PathLike):
+            banned |= BanList.load(Path(ban_list))
+        elif ban_list is not None:
+            banned |= BanList.parse(ban_list)
         return cls(Preset.load(find_preset(preset)), banned)
 
     @property
@@ -90,6 +92,7 @@ class Captioner:
         avoid: Avoid | None = None,
         at_least: int | None = None,
         grounding: Grounding | None = None,
+        plain: bool = False,
     ) -> list[Any]:
         """A list of `Caption` for one photo, or one such list for each of a list of photos.
 
@@ -117,6 +120,7 @@ class Captioner:
             grounding: Which detected attributes a caption must say, in a model with a detector:
                 `none`, any one (`weak`), a different one in each caption (`individual`), or one
                 for each of two objects (`several`). All but `none` imply `beam`.
+            plain: Each `sentence` is the same as its `text`.
 
         Raises:
             UsageError: An option is unknown or out of range, or no caption can keep the
@@ -141,6 +145,7 @@ class Captioner:
             diversity=diversity,
             strength=strength,
             grounding=grounding,
+            plain=plain,
         )
         if not isinstance(photos, list | tuple):
             return self._caption(photos, "the photo", request)
@@ -172,8 +177,10 @@ class Captioner:
         image = load_photo(photo)
         features = self._features(image, "the photo")
         captions = self._caption(photo, "the photo", request, features)
-        [style_options] = request.styles.values()
-        return explain(self._preset, image, features, style_options, "".join(map(str, captions)))
+        options_used = self._pipeline.options_for(
+            features, SelectedOptions([*request.styles.values()])
+        )
+        return explain(self._preset, image, features, options_used, "".join(map(str, captions)))
 
     def export(self, folder: str | os.PathLike[str], *, n: int = 5, xla: bool = False) -> Path:
         """Writes the next version of a SavedModel for TF Serving, and returns its directory.
@@ -196,7 +203,7 @@ class Captioner:
         return request
 
     def _near_words(self, request: Request) -> str:
-        known = self._preset.vocabulary.words
+        known = self._pipeline.vocabulary.words
         typed = " ".join([*request.include, *request.avoid]).replace("|", " ").split()
         unknown = sorted(set(typed) - set(known))[:5]
         near = [x for word in unknown for x in difflib.get_close_matches(word, known, n=4)]
@@ -224,7 +231,7 @@ class Captioner:
             found = self._pipeline(
                 features, SelectedOptions([options]), request.n, seed, constraints
             )
-            texts = self._pipeline.texts(found)
+            texts, arrays = self._pipeline.texts(found), [values.numpy() for values in found]
             if constraints and not texts:
                 raise PhotoError(
                     f"Found no {style} caption of {where} that keeps the constraints. Raise "
@@ -233,9 +240,17 @@ class Captioner:
             if len(texts) < request.n:
                 message = "Found only %d of %d different %s captions of %r."
                 logger.warning(message, len(texts), request.n, style, where)
-            rows = zip(texts, found.scores.numpy().tolist(), strict=True)
-            captions += [Caption(text, style, score) for text, score in rows]
-        return captions
+            for index, text in enumerate(texts):
+                row = Captions._make(values[index] for values in arrays)
+                confidence = float(row.confidence) if row.confidence >= 0 else None
+                details = (
+                    row.sentences.decode(),
+                    confidence,
+                    bool(row.finished),
+                    bool(row.retrieved),
+                )
+                captions.append(Caption(text, style, float(row.scores), *details))
+        return [caption.as_plain() for caption in captions] if request.plain else captions
 
 
 def _constraints(request: Request) -> Constraints | None:

@@ -9,12 +9,14 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from keras_stylecap.core.results import Region
+from keras_stylecap.data.concept_examples import copies_in
 from keras_stylecap.generation.decoder import as_tensors
 from keras_stylecap.generation.search import style_weights
-from keras_stylecap.generation.search_settings import StyleOptions
+from keras_stylecap.generation.selected_options import SelectedOptions
 from keras_stylecap.presets.preset import Preset
 from keras_stylecap.text.english import FUNCTION_WORDS
 from keras_stylecap.text.tokens import tokenize
+from keras_stylecap.vision.concept_table import Slots
 from keras_stylecap.vision.drawing import lit, scaled, with_boxes
 from keras_stylecap.vision.feature_extractor import PhotoFeatures
 
@@ -88,18 +90,23 @@ class Explanation:
 
 
 def explain(
-    preset: Preset, photo: Image.Image, features: PhotoFeatures, options: StyleOptions, text: str
+    preset: Preset, photo: Image.Image, features: PhotoFeatures, options: SelectedOptions, text: str
 ) -> Explanation:
     """Runs the model over `text` again, for its attention."""
     words, regions = tokenize(text), _regions(preset, photo, features)
     inputs = features.inputs | {
-        "style": np.int32(options.style),
+        "style": options.style,
         "tokens": np.array(preset.vocabulary.encode(words), "int32"),
         "informed": np.False_,
     }
+    if (table := preset.concept_table) and features.slots:
+        # The search told the model which words it had copied, and how sure to be.
+        slots = Slots._make(map(np.asarray, features.slots))
+        inputs["copies"] = copies_in(words, slots, table)
+        inputs["certainty"] = options.number("sure_chance")
     inputs = {name: np.asarray(values)[None] for name, values in inputs.items()}
     if (neutral := preset.config.neutral) is not None:
-        strength = np.array([options.search.strength], "float32")
+        strength = options.number("strength")[None]
         inputs["style_weights"] = style_weights(preset.model, inputs["style"], neutral, strength)
     attention = np.asarray(preset.model(as_tensors(inputs))["attention"])[
         0, : len(words), : len(regions)

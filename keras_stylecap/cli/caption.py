@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
 
 from keras_stylecap.cli import printers
+from keras_stylecap.cli.ban_options import BanListFile, NoDefaultBans
 from keras_stylecap.cli.console import import_tensorflow_quietly, reporting_errors
 from keras_stylecap.cli.each_photo import Recursive, listed, print_each
 from keras_stylecap.cli.sidecar_writer import with_sidecar, without_sidecars
@@ -19,7 +19,7 @@ from keras_stylecap.presets.request import Request
 from keras_stylecap.serving.client import Client
 
 PRINTERS = {"text": printers.print_text, "jsonl": printers.print_jsonl, "coco": printers.print_coco}
-_SENT_TO_SERVER = ("style", "n", "seed", "include", "avoid")
+_SENT_TO_SERVER = ("style", "n", "seed", "include", "avoid", "plain")
 
 
 def _search_option(text: str) -> Any:
@@ -57,10 +57,11 @@ def caption(
     output: Annotated[
         Literal["text", "jsonl", "coco"], typer.Option("--format", help="How results are printed.")
     ] = "text",
-    ban_list: Annotated[
-        Path | None,
-        typer.Option(exists=True, dir_okay=False, help="One word a line. Replaces the default."),
-    ] = None,
+    plain: Annotated[
+        bool, typer.Option("--plain", help="Lower case, without punctuation.")
+    ] = False,
+    ban_list: BanListFile = None,
+    no_default_bans: NoDefaultBans = False,
     include: Annotated[
         list[str] | None,
         _words_option(
@@ -121,14 +122,16 @@ def caption(
         "avoid": avoid,
         "at_least": at_least,
         "grounding": grounding,
+        "plain": plain,
     }
     if overwrite and sidecar is None:
         raise UsageError("--overwrite goes with --sidecar.")
     sidecars = None if sidecar is None else Sidecars(sidecar)
+    bans = {"ban_list": ban_list, "no_default_bans": no_default_bans or None}
     if server is None:
-        generate = _local(model, ban_list, options)
+        generate = _local(model, bans, options)
     else:
-        generate = _remote(server, model, timeout, options | {"ban_list": ban_list})
+        generate = _remote(server, model, timeout, options | bans)
     photos = listed(inputs, recursive)
     if sidecars:
         photos = photos if overwrite else without_sidecars(photos, sidecars)
@@ -136,7 +139,7 @@ def caption(
     print_each(photos, generate, PRINTERS[output])
 
 
-def _local(model: str, ban_list: Path | None, options: dict[str, Any]) -> Callable[[str], Any]:
+def _local(model: str, bans: dict[str, Any], options: dict[str, Any]) -> Callable[[str], Any]:
     folder = find_preset(model)
     config = PresetConfig.load(folder)
     # Wrong usage fails here, before the slow import.
@@ -145,7 +148,7 @@ def _local(model: str, ban_list: Path | None, options: dict[str, Any]) -> Callab
     import_tensorflow_quietly()
     from keras_stylecap.api.captioner import Captioner
 
-    return partial(Captioner.from_preset(model, ban_list=ban_list).generate, **options)
+    return partial(Captioner.from_preset(model, **bans).generate, **options)
 
 
 def _remote(url: str, model: str, timeout: float, options: dict[str, Any]) -> Callable[[str], Any]:

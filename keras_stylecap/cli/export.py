@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from keras_stylecap.cli.ban_options import BanListFile, NoDefaultBans
 from keras_stylecap.cli.console import import_tensorflow_quietly, reporting_errors
 from keras_stylecap.cli.printers import printable
 from keras_stylecap.presets.config import PresetConfig, find_preset
@@ -32,10 +33,8 @@ def export(
     xla: Annotated[
         bool, typer.Option("--xla", help=f"Compile with XLA. The server needs {XLA_FLAG}.")
     ] = False,
-    ban_list: Annotated[
-        Path | None,
-        typer.Option(exists=True, dir_okay=False, help="One word a line. Replaces the default."),
-    ] = None,
+    ban_list: BanListFile = None,
+    no_default_bans: NoDefaultBans = False,
 ) -> None:
     """Write the next version of a SavedModel for TF Serving, and print its directory."""
     folder = find_preset(model)
@@ -45,7 +44,9 @@ def export(
     from keras_stylecap.api.captioner import Captioner
 
     out = out or Path("saved_models", _name(folder))
-    version = Captioner.from_preset(model, ban_list=ban_list).export(out, n=n, xla=xla)
+    version = Captioner.from_preset(
+        model, ban_list=ban_list, no_default_bans=no_default_bans
+    ).export(out, n=n, xla=xla)
     print(printable(str(version)))
     command = _docker_command(version.parent, _name(folder), xla)
     print(f"Serve it with:\n  {printable(command)}", file=sys.stderr)

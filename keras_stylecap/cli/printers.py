@@ -19,13 +19,13 @@ def print_text(results: Iterable[Result]) -> None:
     for result in results:
         if result.found:
             width = max(len(caption.style) for caption in result.found)
-            lines = [f"  {caption.style:<{width}}  {caption.text}" for caption in result.found]
+            lines = [f"  {caption.style:<{width}}  {caption.sentence}" for caption in result.found]
             print(printable(result.file), *lines, sep="\n", flush=True)
 
 
 def print_jsonl(results: Iterable[Result]) -> None:
     for result in results:
-        captions = [{"text": caption.text, **_details(caption)} for caption in result.found]
+        captions = [_as_json(caption) for caption in result.found]
         _print_line(result, {"captions": captions})
 
 
@@ -75,6 +75,17 @@ def printable(text: str) -> str:
 def _print_line(result: Result, body: dict[str, Any]) -> None:
     body = {"error": result.error} if result.error else body
     print(json.dumps({"file": result.file, **body}), flush=True)
+
+
+def _as_json(caption: Caption) -> dict[str, Any]:
+    return {
+        "text": caption.text,
+        "sentence": caption.sentence,
+        **_details(caption),
+        "confidence": None if caption.confidence is None else round(caption.confidence, 3),
+        "finished": caption.finished,
+        "retrieved": caption.retrieved,
+    }
 
 
 def _details(caption: Caption) -> dict[str, Any]:

@@ -29,7 +29,7 @@ def with_sidecar(
     if captions:  # A rerun would skip a photo that has an empty file.
         path = sidecars.of(Path(file))
         try:
-            write_whole(path, "".join(f"{caption.text}\n" for caption in captions).encode())
+            write_whole(path, "".join(f"{caption.sentence}\n" for caption in captions).encode())
         except OSError as error:
             raise PhotoError(f"Cannot write {path}: {error.strerror}.") from error
     return captions

@@ -44,7 +44,7 @@ class Answers:
                     return [text for style in styles for text in written([style])]
                 problems[str(error)] = None
                 found = []
-            texts = ([x.text for x in found if x.style == style] for style in styles)
+            texts = ([x.sentence for x in found if x.style == style] for style in styles)
             return ["\n".join(own[-int(n) :]) for own in texts]
 
         return [*written(styles), "\n".join(problems)]

@@ -1,15 +1,32 @@
 """What the package gives its callers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True)
 class Caption:
-    """`score` is a length-normalised log-probability: higher is better, within one style."""
+    """One caption of a photo.
+
+    Args:
+        text: In lower case, without punctuation.
+        style: The one that was asked for.
+        score: Higher is better, within one style: a log-probability, normalised by length.
+        sentence: With capitals and punctuation.
+        confidence: The chance that the subject is right, if the preset was calibrated.
+        finished: False if the length limit cut it.
+        retrieved: True for one of the preset's stored lines.
+    """
 
     text: str
     style: str
     score: float
+    sentence: str = ""
+    confidence: float | None = None
+    finished: bool = True
+    retrieved: bool = False
+
+    def as_plain(self) -> "Caption":
+        return replace(self, sentence=self.text)
 
     def __str__(self) -> str:
         return self.text

@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import tensorflow as tf
@@ -14,16 +14,27 @@ import tensorflow as tf
 from keras_stylecap.data.feature_cache import read_entry
 from keras_stylecap.data.shard import WEIGHT, WHOLE, Shard
 from keras_stylecap.text.vocabulary import PAD
+from keras_stylecap.vision.concept_table import ConceptTable, Slots
 
 Arrays = dict[str, np.ndarray]
 
-_VARYING_SHAPES = {"tokens": (None, None), "image": (None, None, None, 3), WEIGHT: ()}
+WITHOUT_PHOTO = 1000  # Added to a style, for the group of its captions that have no photo.
+_SEQUENCES = ("tokens", "forms", "copies")
+_VARYING_SHAPES = dict.fromkeys(_SEQUENCES, (None, None)) | {
+    "image": (None, None, None, 3),
+    WEIGHT: (),
+}
 
 
 class Example(NamedTuple):
-    entry: Path  # In the feature cache.
+    entry: Path | None  # In the feature cache. None for a caption without a photo.
     style: int
     tokens: Sequence[int]
+    # For a model that reads concepts:
+    forms: Any = ()
+    copies: Any = ()
+    slots: Slots | None = None
+    certainty: float = 0.0
 
 
 class PhotoInputs:
@@ -33,15 +44,17 @@ class PhotoInputs:
         self.grid_size = grid_size
         sample = self._read(any_entry)
         self.shapes = {name: array.shape for name, array in sample.items()}
+        self._no_photo = {name: np.zeros(shape, "float32") for name, shape in self.shapes.items()}
         capacity = int(memory_gb * 1e9 / sum(np.asarray(x).nbytes for x in sample.values()))
         self._cached = lru_cache(capacity)(self._read)
 
-    def __call__(self, entries: Iterable[Path]) -> Arrays:
-        photos = [self._cached(entry) for entry in entries]
+    def __call__(self, entries: Iterable[Path | None]) -> Arrays:
+        photos = [self._cached(entry) if entry else self._no_photo for entry in entries]
         return {name: np.stack([photo[name] for photo in photos]) for name in self.shapes}
 
     def _read(self, entry: Path) -> Arrays:
-        return read_entry(entry).model_inputs(self.grid_size)
+        inputs = read_entry(entry).model_inputs(self.grid_size)
+        return {name: np.asarray(values) for name, values in inputs.items()}
 
 
 class Batches(ABC):
@@ -106,9 +119,11 @@ class CaptionBatches(Batches):
         batch_size: int,
         shares: Mapping[int, float],
         seed: int,
+        concepts: ConceptTable | None = None,
     ) -> None:
-        super().__init__([example.style for example in examples], shares, batch_size, seed)
-        self.examples, self.photo_inputs = examples, photo_inputs
+        groups = [x.style + (WITHOUT_PHOTO if x.entry is None else 0) for x in examples]
+        super().__init__(groups, shares, batch_size, seed)
+        self.examples, self.photo_inputs, self.concepts = examples, photo_inputs, concepts
         self._lengths = np.array([len(example.tokens) for example in examples])
 
     def checksum(self) -> int:
@@ -126,12 +141,16 @@ class CaptionBatches(Batches):
 
     def _collate(self, indices: np.ndarray, padded_lengths: np.ndarray) -> Arrays:
         batch = [self.examples[index] for index in indices]
-        tokens = np.full((len(batch), padded_lengths[0]), PAD, "int32")
-        for row, example in zip(tokens, batch, strict=True):
-            row[: len(example.tokens)] = example.tokens
-        photos = self.photo_inputs(example.entry for example in batch)
-        inputs = {name: np.asarray(array, "float32") for name, array in photos.items()}
-        return inputs | {"style": np.array([e.style for e in batch], "int32"), "tokens": tokens}
+        inputs = self.photo_inputs(example.entry for example in batch)
+        for name in _SEQUENCES if self.concepts else _SEQUENCES[:1]:
+            inputs[name] = np.full((len(batch), padded_lengths[0]), PAD, "int32")
+            for row, example in zip(inputs[name], batch, strict=True):
+                row[: len(example.tokens)] = getattr(example, name)
+        if self.concepts:
+            slots = Slots(*map(np.stack, zip(*(x.slots for x in batch if x.slots), strict=True)))
+            inputs |= {name: np.asarray(x) for name, x in self.concepts.model_inputs(slots).items()}
+            inputs["certainty"] = np.array([example.certainty for example in batch], "float32")
+        return inputs | {"style": np.array([example.style for example in batch], "int32")}
 
 
 class BoxBatches(Batches):

@@ -12,7 +12,7 @@ from keras_stylecap.core.errors import DataError
 from keras_stylecap.core.files import numbered_lines, read_text
 from keras_stylecap.core.settings import describe
 from keras_stylecap.data.record import Record
-from keras_stylecap.text.styles import NEUTRAL
+from keras_stylecap.text.styles import NEUTRAL, style_name
 
 Layout = TypeVar("Layout", bound=BaseModel)
 
@@ -70,6 +70,12 @@ class _Karpathy(BaseModel):
     images: list[_KarpathyImage]
 
 
+class _StyledRow(BaseModel):
+    image: str
+    captions: dict[str, list[str]]
+    names: tuple[str, ...] = ()
+
+
 Image = TypeVar("Image", _SentiCapImage, _KarpathyImage)
 
 
@@ -94,6 +100,26 @@ def read_flickr(path: Path, photos: Path, style: str = NEUTRAL) -> list[Record]:
             raise DataError(f"Line {number} of {path} is not a file name, a tab and a caption.")
         name = re.sub(r"#\d+$", "", key.strip())
         records.append(_record(name, photos / name, text, style))
+    return records
+
+
+def read_jsonl(path: Path, photos: Path) -> list[Record]:
+    """Lines of `{"image", "captions": {style: [caption, ...]}}`, and optionally `"names"`."""
+    records = []
+    for number, line in numbered_lines(path):
+        try:
+            row = _StyledRow.model_validate_json(line)
+        except ValidationError as error:
+            raise DataError(
+                f"Line {number} of {path} is not a photo's captions: {describe(error)}"
+            ) from error
+        records += [
+            _record(row.image, photos / row.image, text, style_name(style))._replace(
+                names=row.names
+            )
+            for style, texts in row.captions.items()
+            for text in texts
+        ]
     return records
 
 

@@ -14,6 +14,7 @@ class Record(NamedTuple):
     photo: Path
     text: str
     style: str = NEUTRAL
+    names: tuple[str, ...] = ()  # The words that rightly name the photo's subject, where known.
 
 
 def photo_id(file: str) -> int | str:

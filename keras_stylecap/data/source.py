@@ -4,12 +4,18 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, model_validator
+from pydantic import AfterValidator, PositiveInt, model_validator
 
 from keras_stylecap.core.errors import DataError
 from keras_stylecap.core.files import numbered_lines
 from keras_stylecap.core.settings import Settings
-from keras_stylecap.data.readers import read_coco, read_flickr, read_karpathy, read_senticap
+from keras_stylecap.data.readers import (
+    read_coco,
+    read_flickr,
+    read_jsonl,
+    read_karpathy,
+    read_senticap,
+)
 from keras_stylecap.data.record import Record, photo_id
 from keras_stylecap.text.styles import NEUTRAL, style_name
 
@@ -23,17 +29,19 @@ class Source(Settings):
         format: Which reader reads it.
         captions: The file.
         photos: The folder of its photos.
-        style: The style of its captions. SentiCap's carry their own.
+        style: The style of its captions. Those of `senticap` and `jsonl` carry their own.
         only: A file of photo names, one a line. Other photos are left out.
         split: SentiCap's or Karpathy's `train`, `val` or `test`.
+        every: Keeps one photo in this many, from the first.
     """
 
-    format: Literal["coco", "flickr8k", "flickrstyle", "karpathy", "senticap"]
+    format: Literal["coco", "flickr8k", "flickrstyle", "jsonl", "karpathy", "senticap"]
     captions: Path
     photos: Path = Path()
     style: StyleName = NEUTRAL
     only: Path | None = None
     split: str | None = None
+    every: PositiveInt = 1
 
     @model_validator(mode="after")
     def _fits_its_format(self) -> Self:
@@ -47,6 +55,8 @@ class Source(Settings):
         path, photos = root / self.captions, root / self.photos
         if self.format == "senticap":
             records = read_senticap(path, photos, self.split)
+        elif self.format == "jsonl":
+            records = read_jsonl(path, photos)
         elif self.format == "karpathy":
             records = read_karpathy(path, photos, self.split, self.style)
         else:
@@ -57,7 +67,8 @@ class Source(Settings):
         if not records:
             where = f" for the photos in {root / self.only}" if self.only else ""
             raise DataError(f"{path} has no captions{where}.")
-        return records
+        kept = set(list(dict.fromkeys(record.photo for record in records))[:: self.every])
+        return [record for record in records if record.photo in kept]
 
 
 def keep_listed(records: list[Record], listing: Path | None, photos: Path) -> list[Record]:

@@ -7,7 +7,7 @@ from functools import partial
 import tensorflow as tf
 
 from keras_stylecap.core.tensor import Tensor
-from keras_stylecap.generation.candidates import Candidates
+from keras_stylecap.generation.candidates import GENERATED, Candidates
 from keras_stylecap.generation.constraint_processor import START_STATE, ConstraintProcessor
 from keras_stylecap.generation.constraint_table import is_kept
 from keras_stylecap.generation.decoder import Decoder
@@ -83,7 +83,8 @@ class CandidateSearch:
         def run(plan: SearchPlan) -> Candidates:
             found = self.decoder(inputs, processors, self._with_noise(parameters, plan, turn), plan)
             tokens = tf.pad(found.tokens[0], [[0, 0], [0, options.places - plan.max_words]])
-            return Candidates(tokens, found.log_probs[0], found.scores[0], found.finished[0])
+            forms = tf.zeros_like(tokens) + GENERATED
+            return Candidates(tokens, found.log_probs[0], found.scores[0], found.finished[0], forms)
 
         # Eagerly, only the chosen plan is traced and compiled.
         different = list(dict.fromkeys(plans))

@@ -11,16 +11,24 @@ from keras_stylecap.core.tensor import Tensor
 from keras_stylecap.graph_ops import is_among, is_first, loop
 from keras_stylecap.text.vocabulary import PAD
 
+GENERATED = -1
+
 
 class Candidates(NamedTuple):
     tokens: Tensor  # [N, T], words and then padding
     log_probs: Tensor  # [N], with the logits processors' penalties
     scores: Tensor  # [N], by which they rank
     finished: Tensor  # [N], false where the length limit cut the caption
+    forms: Tensor  # [N, T]: a stored line's capitals and marks, or GENERATED throughout
 
     @classmethod
     def empty(cls, places: int) -> Self:
-        return cls(tf.zeros([0, places], tf.int32), tf.zeros(0), tf.zeros(0), tf.zeros(0, tf.bool))
+        rows = tf.zeros([0, places], tf.int32)
+        return cls(rows, tf.zeros(0), tf.zeros(0), tf.zeros(0, tf.bool), rows)
+
+    @property
+    def retrieved(self) -> Tensor:
+        return self.forms[:, 0] != GENERATED
 
     @property
     def size(self) -> Tensor:

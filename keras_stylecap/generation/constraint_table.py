@@ -14,7 +14,15 @@ from keras_stylecap.generation.constraints import MAX_PHRASE_WORDS, Constraints
 from keras_stylecap.generation.pruning import NEVER
 from keras_stylecap.generation.token_lookup import TokenLookup
 from keras_stylecap.generation.word_rules import FORBIDDEN, WordRules
-from keras_stylecap.graph_ops import count, distinct, index_in, loop, pad_or_cut, split_all
+from keras_stylecap.graph_ops import (
+    count,
+    distinct,
+    index_in,
+    loop,
+    pad_or_cut,
+    split_all,
+    traced_for_any_size,
+)
 from keras_stylecap.text.vocabulary import PAD
 
 _LEAST_STATES = 2048
@@ -34,7 +42,7 @@ def compile_constraints(
     is_real = phrases != ""
     ids, item = vocabulary.ids(phrases[is_real]), item[is_real]
     # Drops forbidden choices, which would make the distance to the goal look too short.
-    is_open = _allowed(rules, ids) & ~tf.reduce_any(tf.gather(avoided, ids), 1)
+    is_open = follows_rules(rules, ids) & ~tf.reduce_any(tf.gather(avoided, ids), 1)
     ids, item = (x[is_open | (item == items)] for x in (ids, item))
 
     tracked = distinct(ids[ids != PAD])
@@ -69,18 +77,24 @@ def compile_constraints(
 def blocked_phrases(constraints: Constraints, vocabulary: TokenLookup, rules: WordRules) -> Tensor:
     """The phrases to include that the word rules do not allow."""
     phrases = distinct(split_all(constraints.include, "|"))
-    return phrases[~_allowed(rules, vocabulary.ids(phrases))]
+    return phrases[~follows_rules(rules, vocabulary.ids(phrases))]
 
 
 def is_kept(table: ConstraintProcessor, tokens: Tensor) -> Tensor:
     """Whether each row of `tokens` meets the constraints."""
+    return words_to_go(table, tokens) == 0
+
+
+def words_to_go(table: ConstraintProcessor, tokens: Tensor) -> Tensor:
+    """The fewest words that meet the constraints after each row of `tokens`, or NEVER."""
     states = table.start(tf.shape(tokens)[0])
     for words in tf.unstack(tokens, axis=1):
         states = table.advance(states, words)
-    return tf.gather(table.distance, states) == 0
+    return tf.gather(table.distance, states)
 
 
-def _allowed(rules: WordRules, ids: Tensor) -> Tensor:
+@traced_for_any_size
+def follows_rules(rules: WordRules, ids: Tensor) -> Tensor:
     """Whether a caption may begin with each row of `ids` [P, L]."""
 
     def advance(place: Tensor, states: Tensor) -> tuple[Tensor, Tensor]:

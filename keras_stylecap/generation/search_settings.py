@@ -37,6 +37,12 @@ class SearchSettings(Settings):
         grounding: Which detected attributes a beam search must say, each of its own object. `weak`
             is any one, `individual` a different one in each caption, and `several` one for each of
             two objects.
+        min_words: Ending costs more for each word that a caption is short of this.
+        evidence_weight: In a model with concepts, a word whose chance of being true of the photo
+            is below `sure_chance` costs this much times the log of their ratio.
+        sure_chance: Such a model is also asked for a caption whose claims all have this chance.
+        collocation_weight: In such a model, of the cost for words that seldom go together.
+        retrieve: The preset's stored lines for the photo's sure concepts come first.
     """
 
     method: Method = "beam"
@@ -54,6 +60,11 @@ class SearchSettings(Settings):
     overdraw: int = Field(1, ge=1, le=10)
     overlap_penalty: float = Field(0.0, ge=0, le=100)
     grounding: Grounding = "none"
+    min_words: int = Field(0, ge=0, le=MAX_WORDS)
+    evidence_weight: float = Field(0.0, ge=0, le=100)
+    sure_chance: float = Field(0.4, gt=0, le=1)
+    collocation_weight: float = Field(0.0, ge=0, le=100)
+    retrieve: bool = False
 
 
 class StyleOptions(Settings):

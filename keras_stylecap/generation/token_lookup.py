@@ -25,6 +25,9 @@ class TokenLookup:
 
     def texts(self, ids: Tensor) -> Tensor:
         """Each row of ids as lower-case text."""
-        words = tf.where(ids == PAD, "", tf.gather(self.tokens, ids))
+        return self.joined(tf.where(ids == PAD, "", tf.gather(self.tokens, ids)))
+
+    def joined(self, words: Tensor) -> Tensor:
+        """Each row of words, and then empty strings, as text."""
         spaced = tf.strings.strip(tf.strings.reduce_join(words, 1, separator=" "))
         return tf.strings.regex_replace(spaced, r" (n't\b|')", r"\1")

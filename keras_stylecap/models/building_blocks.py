@@ -62,8 +62,15 @@ def biases_of(*dense_layers: layers.Dense) -> dict[str, Tensor]:
     return {layer.name: layer.bias for layer in dense_layers}
 
 
-def cross_entropy(logits: Tensor, targets: Tensor, smoothing: float) -> Tensor:
-    """Keras's own takes smoothing only with one-hot targets, as large as the logits."""
+def cross_entropy(
+    logits: Tensor, targets: Tensor, smoothing: float, spread: int | None = None
+) -> Tensor:
+    """Keras's own takes smoothing only with one-hot targets, as large as the logits.
+
+    The smoothing goes to the first `spread` classes. Default: all.
+    """
     log_probs = ops.log_softmax(ops.cast(logits, "float32"))
     wanted = ops.take_along_axis(log_probs, ops.cast(targets, "int32")[..., None], axis=-1)[..., 0]
-    return -(1 - smoothing) * wanted - smoothing * ops.mean(log_probs, -1) if smoothing else -wanted
+    if not smoothing:
+        return -wanted
+    return -(1 - smoothing) * wanted - smoothing * ops.mean(log_probs[..., :spread], -1)

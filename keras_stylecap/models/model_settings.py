@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Annotated, Self
 
-from pydantic import Field, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 
 from keras_stylecap.core.settings import Settings
 
@@ -23,6 +23,8 @@ class ModelSettings(Settings):
         feature_dropout: Rate on the channels of the encoder's features.
         word_dropout: Rate on word embeddings.
         label_smoothing: Share of the word loss spread over the vocabulary.
+        concept_dim: If set, the model attends to a photo's concepts at this width, can copy their
+            names, and predicts capitals and commas. Senti-Attend only.
         standardize_features: `adapt` gives each feature channel zero mean and unit variance.
         embedding_init_range: Embeddings start uniform within this distance of zero.
     """
@@ -36,6 +38,7 @@ class ModelSettings(Settings):
     feature_dropout: Rate = 0.0
     word_dropout: Rate = 0.0
     label_smoothing: Rate = 0.0
+    concept_dim: NonNegativeInt = 0
     standardize_features: bool = True
     embedding_init_range: PositiveFloat = 0.1
 

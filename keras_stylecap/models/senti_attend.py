@@ -24,11 +24,18 @@ from keras_stylecap.models.building_blocks import (
     repeat_per_sample,
 )
 from keras_stylecap.models.caption_model import CaptionModel
+from keras_stylecap.models.concept_reader import (
+    ConceptCache,
+    ConceptReader,
+    copy_targets,
+    known_words,
+)
 from keras_stylecap.models.named_matmul import Kernels, NamedMatmul, named_matmul
+from keras_stylecap.models.punctuation_head import PunctuationHead
 from keras_stylecap.models.senti_attend_settings import SentiAttendSettings
 from keras_stylecap.models.summed_loss_model import EXAMPLES, Sums
 from keras_stylecap.models.unroll import unroll
-from keras_stylecap.text.vocabulary import PAD
+from keras_stylecap.text.vocabulary import END, PAD
 
 
 class StepConstants(NamedTuple):
@@ -37,6 +44,7 @@ class StepConstants(NamedTuple):
     cache: AttentionCache
     gates: Tensor  # [R, 4H]
     biases: Mapping[str, Tensor]
+    concepts: Any  # Their `AttentionCache`, or () without them
 
 
 class Condition(NamedTuple):
@@ -47,6 +55,7 @@ class Condition(NamedTuple):
     output: Tensor  # [R, M], or 0 with a linear output
     logits: Tensor  # [R, V], or 0 without E2
     word_kernel: Tensor  # [..., V]. Transposed once: in the loop, that halves the matmul's speed
+    concepts: ConceptCache | None
 
 
 class State(NamedTuple):
@@ -64,6 +73,10 @@ class SentiAttend(CaptionModel[SentiAttendSettings]):
     - `pooled` [B, D], with `use_pooled`;
     - `style` [B], an index;
     - `tokens` [B, T + 1]: the start token, the words, the end token, then padding.
+
+    With `concept_dim`, it also has the inputs of a `ConceptReader` for N slots, and may have
+    `copies` [B, T + 1], as in `copy_targets`, and `forms` [B, T + 1], as in `text.sentences`. The
+    logits then have 2N more classes, which begin to copy a name.
 
     The output has `logits` [B, T, V] for `tokens[:, 1:]`, `attention` [B, T, K] and, in the `full`
     variant, `style_logits` [B, T, styles].
@@ -94,10 +107,16 @@ class SentiAttend(CaptionModel[SentiAttendSettings]):
         self._build_summary_layers()
         self._build_style_layers()
         self._build_word_layers()
+        self.concepts = self.punctuation = None
+        if self.settings.concept_dim:
+            state_dim = self.settings.hidden_dim + self.context_dim + self.settings.concept_dim
+            self.concepts = ConceptReader(self.settings, feature_dim, state_dim, name="concepts")
+            self.punctuation = PunctuationHead(self.settings.word_dim, name="punctuation")
         self.drop = layers.Dropout(self.settings.dropout, name="drop")
         self.drop_style = layers.Dropout(self.settings.style_dropout, name="drop_style")
         self._build_input_dropout()
         terms = ["word_loss", "attention_loss"] + ["sentiment_loss"] * self._has_l2
+        terms += ["punctuation_loss"] * bool(self.settings.concept_dim)
         self.loss_terms = [keras.metrics.Mean(name=term) for term in terms]
         self.built = True
 
@@ -129,15 +148,15 @@ class SentiAttend(CaptionModel[SentiAttendSettings]):
     def _build_word_layers(self) -> None:
         settings, hidden, words = self.settings, self.settings.hidden_dim, self.vocabulary_size
         self.word_embedding = self._embedding("word_embedding", words, settings.word_dim)
-        query_dim = settings.attention_dim
+        query_dim = settings.attention_dim * (2 if settings.concept_dim else 1)
         # Gates and the word's share of the attention query, side by side in one product.
         word_terms = 4 * hidden + query_dim * settings.attend_with_word
         self.word_terms = dense("word_terms", settings.word_dim, word_terms, bias=True)
         self.query = dense("query", hidden, query_dim)
         if settings.gate_context:
             self.context_gate = dense("context_gate", hidden, 1, bias=True)
-        self.recurrent_gates = dense("recurrent_gates", hidden + self.context_dim, 4 * hidden)
-        width = hidden + self.context_dim
+        width = hidden + self.context_dim + settings.concept_dim
+        self.recurrent_gates = dense("recurrent_gates", width, 4 * hidden)
         if settings.output != "linear":
             self.deep_output = dense("deep_output", width, settings.word_dim, bias=True)
             width = settings.word_dim
@@ -172,12 +191,22 @@ class SentiAttend(CaptionModel[SentiAttendSettings]):
         kernel = ops.transpose(self.word_embedding.embeddings) if is_tied else self.word_head.kernel
         gating = [self.context_gate] if settings.gate_context else []
         kernels = kernels_of(self.query, self.recurrent_gates, *gating) | {"values": values}
-        constants = StepConstants(cache, rows(*gates), biases_of(*gating))
-        return Condition(constants, kernels, rows(*output), rows(*logits), kernel), state
+        constants, concepts = StepConstants(cache, rows(*gates), biases_of(*gating), ()), None
+        if self.concepts:
+            concepts = self.concepts.read(inputs, self.word_embedding, training)
+            constants = constants._replace(concepts=concepts.attention)
+            kernels["concept_values"] = concepts.values
+        return Condition(constants, kernels, rows(*output), rows(*logits), kernel, concepts), state
 
-    def step(self, condition: Condition, tokens: Tensor, state: State) -> tuple[Tensor, State]:
-        """The logits [R, V] of the word after `tokens` [R], and the new state."""
-        word = self.word_embedding(tokens)
+    def step(
+        self, condition: Condition, tokens: Tensor, state: State, copied: Tensor = None
+    ) -> tuple[Tensor, State]:
+        """The logits [R, V] of the word after `tokens` [R], and the new state.
+
+        `copied` [R, N] is the chance that each token was copied from each slot.
+        """
+        copied = None if copied is None else copied[:, None]
+        word = self._embed(condition, tokens[:, None], copied)[:, 0]
         matmul = named_matmul(condition.kernels)
         (features, _), state = self._recurrent_step(
             matmul, condition.constants, self.word_terms(word), state
@@ -188,7 +217,11 @@ class SentiAttend(CaptionModel[SentiAttendSettings]):
     def call(self, inputs: Mapping[str, Tensor], training: bool = False) -> dict[str, Tensor]:
         tokens, samples = caption_rows(inputs["tokens"])
         condition, first_state = self.begin(inputs, samples, training)
-        words = self.drop_word(self.word_embedding(tokens[:, :-1]), training=training)
+        copied = None
+        if condition.concepts and "copies" in inputs:
+            slot = (ops.cast(caption_rows(inputs["copies"])[0][:, :-1], "int32") + 1) // 2
+            copied = ops.one_hot(slot, 1 + condition.concepts.values.shape[1])[..., 1:]
+        words = self.drop_word(self._embed(condition, tokens[:, :-1], copied), training=training)
         # Only the recurrence is in the loop; the matmuls before and after take all steps at once.
         terms = apply_dense(self.word_terms, words)
         features, attention = unroll(
@@ -201,7 +234,23 @@ class SentiAttend(CaptionModel[SentiAttendSettings]):
         if self._has_l2:
             hidden = features[..., : self.settings.hidden_dim]
             outputs["style_logits"] = apply_dense(self.style_head, hidden)
+        if self.punctuation:
+            outputs["form_logits"] = self.form_logits(tokens[:, 1:])
         return outputs
+
+    def form_logits(self, tokens: Tensor) -> Tensor:
+        """[R, T, forms], for whole captions without their start token. It needs `concept_dim`."""
+        assert self.punctuation
+        words = self.word_embedding(known_words(tokens, self.vocabulary_size))
+        return self.punctuation.logits(words * ops.cast(tokens > END, words.dtype)[..., None])
+
+    def _embed(self, condition: Condition, tokens: Tensor, copied: Tensor) -> Tensor:
+        if not (self.concepts and condition.concepts):
+            return self.word_embedding(tokens)
+        words = self.word_embedding(known_words(tokens, self.vocabulary_size))
+        if copied is None:
+            return words
+        return words + self.concepts.copied_embedding(condition.concepts, copied)
 
     def _style(self, table: layers.Embedding | None, weights: Tensor, training: bool) -> Tensor:
         if table is None:
@@ -216,12 +265,17 @@ class SentiAttend(CaptionModel[SentiAttendSettings]):
         if self.settings.attend_with_word:
             word_terms, word_query = ops.split(word_terms, [4 * self.settings.hidden_dim], axis=-1)
             query += word_query
+        if self.concepts:
+            query, concept_query = ops.split(query, 2, axis=-1)
         weights = self.attention.compute_weights(constants.cache, query)
         context = matmul("values", weights)
         if self.settings.gate_context:
             context *= ops.sigmoid(
                 matmul("context_gate", state.hidden) + constants.biases["context_gate"]
             )
+        if self.concepts:
+            on_slots = self.concepts.attention.compute_weights(constants.concepts, concept_query)
+            context = ops.concatenate([context, matmul("concept_values", on_slots)], axis=-1)
         gates = matmul("recurrent_gates", ops.concatenate([state.hidden, context], axis=-1))
         state = State(*lstm_update(gates + word_terms + constants.gates, state.cell))
         return (ops.concatenate([state.hidden, context], axis=-1), weights), state
@@ -235,27 +289,44 @@ class SentiAttend(CaptionModel[SentiAttendSettings]):
             features = ops.concatenate([self.drop(hidden, training=True), context], axis=-1)
         else:
             features = self.drop(features, training=training)
+        states = features
         if self.settings.output != "linear":
             features = apply_dense(self.deep_output, features) + words + condition.output[:, None]
             features = self.drop(ops.tanh(features), training=training)
         logits = ops.tensordot(features, condition.word_kernel, 1)
-        return logits + (self.word_bias + condition.logits)[:, None]
+        logits += (self.word_bias + condition.logits)[:, None]
+        if not (self.concepts and condition.concepts):
+            return logits
+        return ops.concatenate(
+            [logits, self.concepts.copy_logits(condition.concepts, states, logits)], -1
+        )
 
     def _sum_losses(self, x: Any, y_pred: Any, sample_weight: Any = None) -> Sums:
         settings = self.settings
         tokens, samples = caption_rows(x["tokens"])
         targets = tokens[:, 1:]
         real = ops.cast(ops.not_equal(targets, PAD), "float32")
-        word = cross_entropy(y_pred["logits"], targets, settings.label_smoothing)
+        choices, counted = targets, real
+        if self.concepts and "copies" in x:
+            choices, is_choice = copy_targets(
+                tokens, caption_rows(x["copies"])[0], self.vocabulary_size
+            )
+            counted *= ops.cast(is_choice, "float32")
+        word = cross_entropy(
+            y_pred["logits"], choices, settings.label_smoothing, self.vocabulary_size
+        )
         attended = ops.sum(ops.cast(y_pred["attention"], "float32") * real[..., None], axis=1)
         mask = x.get("region_mask")
         regions = 1 if mask is None else repeat_per_sample(ops.cast(mask, "float32"), samples)
-        terms = [ops.sum(word * real, axis=1), ops.sum(regions * (1 - attended) ** 2, axis=1)]
+        terms = [ops.sum(word * counted, axis=1), ops.sum(regions * (1 - attended) ** 2, axis=1)]
         if self._has_l2:
             style = repeat_per_sample(ops.cast(x["style"], targets.dtype), samples)
             styles = ops.zeros_like(targets) + style[:, None]
             missed = cross_entropy(y_pred["style_logits"], styles, 0.0)
             terms.append(ops.sum(missed * real, axis=1) / ops.maximum(ops.sum(real, axis=1), 1))
+        if self.punctuation:
+            forms = caption_rows(x["forms"])[0][:, 1:] if "forms" in x else ops.zeros_like(targets)
+            terms.append(ops.sum(cross_entropy(y_pred["form_logits"], forms, 0.0) * real, axis=1))
         if sample_weight is not None:
             terms = [term * caption_weights(sample_weight, samples) for term in terms]
         sums = {m.name: ops.sum(term) for m, term in zip(self.loss_terms, terms, strict=True)}
@@ -263,9 +334,13 @@ class SentiAttend(CaptionModel[SentiAttendSettings]):
 
     def loss_from(self, sums: Sums) -> Tensor:
         """L1 (Eq. 2) plus L2 (Eq. 4), averaged over the captions."""
-        weights = (1.0, self.settings.attention_loss_weight, self.settings.sentiment_loss_weight)
-        terms = zip(weights, self.loss_terms, strict=False)
-        return sum(weight * sums[metric.name] for weight, metric in terms) / sums[EXAMPLES]
+        weights = {
+            "attention_loss": self.settings.attention_loss_weight,
+            "sentiment_loss": self.settings.sentiment_loss_weight,
+        }
+        return (
+            sum(weights.get(m.name, 1.0) * sums[m.name] for m in self.loss_terms) / sums[EXAMPLES]
+        )
 
     def track(self, sums: Sums) -> None:
         for metric in self.loss_terms:

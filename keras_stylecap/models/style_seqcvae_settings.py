@@ -33,6 +33,7 @@ class StyleSeqCVAESettings(ModelSettings):
         deep_output: The output layer also sees the photo, the last word and the latent.
     """
 
+    concept_dim: Literal[0] = 0
     hidden_dim: PositiveInt = 900
     word_dim: PositiveInt = 600
     attention_dim: PositiveInt = 768

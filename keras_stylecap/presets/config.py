@@ -14,12 +14,15 @@ from keras_stylecap.text.lexicon import StyleWords
 from keras_stylecap.text.styles import NEUTRAL, style_name
 from keras_stylecap.text.vocabulary import Vocabulary
 from keras_stylecap.vision.detector_config import CONFIG_FILE as DETECTOR_FILE
-from keras_stylecap.vision.encoder_spec import EncoderSpec
+from keras_stylecap.vision.encoder_spec import SIGLIP2, EncoderSpec
 
-FORMAT_VERSION = 3  # Earlier versions lack only keys that have defaults.
+FORMAT_VERSION = 4  # Earlier versions lack only keys that have defaults.
 CONFIG_FILE = "config.json"
 VOCABULARY_FILE = "vocabulary.txt"
 WEIGHTS_FILE = "weights.safetensors"
+PROBE_FILE = "details.safetensors"
+COLLOCATIONS_FILE = "collocations.safetensors"
+LINES_FILE = "lines.safetensors"
 SHIPPED = Path(__file__).parent
 
 
@@ -40,11 +43,16 @@ class PresetConfig(StyledSearch):
     grid_size: PositiveInt | None
     regions: RegionSource | None = None
     styles: dict[str, StyleWords] = Field(min_length=1)
+    # Too rare for the model to learn, but known to `include` and `avoid`. It needs concepts.
+    rare_words: tuple[str, ...] = ()
+    confidence_weights: tuple[float, float, float, float] | None = None
 
     @model_validator(mode="after")
     def _sees_something(self) -> Self:
         if not (self.encoder or self.regions):
             raise ValueError("it has neither an encoder nor regions")
+        if self.has_concepts and not (self.encoder and self.encoder.name == SIGLIP2):
+            raise ValueError("concepts need SigLIP 2 as the encoder")
         return self
 
     @classmethod
@@ -63,6 +71,14 @@ class PresetConfig(StyledSearch):
     def tells_styles_apart(self) -> bool:
         prior = self.model.get("prior", "sentiment")
         return self.model.get("variant") != "attend" and prior == "sentiment"
+
+    @property
+    def has_concepts(self) -> bool:
+        return bool(self.model.get("concept_dim"))
+
+    @property
+    def has_lines(self) -> bool:
+        return any(self.search_for(style).retrieve for style in self.styles)
 
     @property
     def has_detector(self) -> bool:

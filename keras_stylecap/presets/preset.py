@@ -1,29 +1,41 @@
 """A trained model with all it needs to caption, stored as data that runs no code when loaded."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from keras_stylecap.core.errors import DataError
 from keras_stylecap.core.files import write_whole
+from keras_stylecap.generation.collocations import Collocations
+from keras_stylecap.generation.copying import CopyingModel
 from keras_stylecap.generation.decoder import Decoder
+from keras_stylecap.generation.guidance import StepModel
+from keras_stylecap.generation.line_retriever import LineRetriever
 from keras_stylecap.generation.pipeline import CaptionPipeline
+from keras_stylecap.generation.stored_lines import StoredLines
 from keras_stylecap.generation.word_rules import compile_rules
 from keras_stylecap.models.caption_model import CaptionModel
 from keras_stylecap.models.senti_attend import SentiAttend
 from keras_stylecap.models.stored_weights import LOAD_ERRORS, load_weights, weights_as_bytes
 from keras_stylecap.models.style_seqcvae import StyleSeqCVAE
 from keras_stylecap.presets.config import (
+    COLLOCATIONS_FILE,
     CONFIG_FILE,
     FORMAT_VERSION,
+    LINES_FILE,
+    PROBE_FILE,
     VOCABULARY_FILE,
     WEIGHTS_FILE,
     PresetConfig,
     read_vocabulary,
 )
+from keras_stylecap.presets.shipped_vectors import concept_matcher
 from keras_stylecap.text.ban_list import BanList
 from keras_stylecap.text.lexicon import StyleWords
 from keras_stylecap.text.vocabulary import Vocabulary
+from keras_stylecap.vision.concept_table import ConceptTable
+from keras_stylecap.vision.detail_probe import DetailProbe
 from keras_stylecap.vision.feature_extractor import FeatureExtractor
 from keras_stylecap.vision.image_encoder import ImageEncoder
 from keras_stylecap.vision.region_finder import RegionFinder
@@ -41,6 +53,9 @@ class Preset:
     vocabulary: Vocabulary
     model: CaptionModel[Any]
     finder: RegionFinder | None = None
+    probe: DetailProbe | None = None  # Of a model that reads concepts.
+    lines: StoredLines | None = None
+    collocations: Collocations | None = None
 
     @classmethod
     def load(cls, folder: Path) -> "Preset":
@@ -49,17 +64,29 @@ class Preset:
         try:
             model = model_class(len(vocabulary), len(config.styles), **config.model)
             load_weights(model, folder / WEIGHTS_FILE)
-        except LOAD_ERRORS as error:
+            probe = DetailProbe.load(folder / PROBE_FILE) if config.has_concepts else None
+            collocations = (
+                Collocations.load(folder / COLLOCATIONS_FILE) if config.has_concepts else None
+            )
+            lines = StoredLines.load(folder / LINES_FILE) if config.has_lines else None
+        except (*LOAD_ERRORS, KeyError) as error:
             raise DataError(f"The preset {folder} is damaged: {error}") from error
-        return cls(
-            config, vocabulary, model, RegionFinder.load(folder) if config.has_detector else None
-        )
+        finder = RegionFinder.load(folder) if config.has_detector else None
+        return cls(config, vocabulary, model, finder, probe, lines, collocations)
 
     def save(self, folder: Path, card: str) -> None:
         write_whole(folder / WEIGHTS_FILE, weights_as_bytes(self.model))
         write_whole(
             folder / VOCABULARY_FILE, "".join(f"{w}\n" for w in self.vocabulary.words).encode()
         )
+        parts = {
+            PROBE_FILE: self.probe,
+            LINES_FILE: self.lines,
+            COLLOCATIONS_FILE: self.collocations,
+        }
+        for name, part in parts.items():
+            if part:
+                write_whole(folder / name, part.as_bytes())
         if self.finder:
             self.finder.save(folder)
         write_whole(folder / CARD_FILE, card.encode())
@@ -80,10 +107,32 @@ class Preset:
             words if config.search_for(style).enforce_style else StyleWords()
             for style, words in config.styles.items()
         ]
+        matcher, table = concept_matcher(spec), self.concept_table
+        vocabulary, lines = self.vocabulary, None
+        model: StepModel = self.model
+        if matcher and table:
+            vocabulary = table.vocabulary.extended(
+                [*config.rare_words, *(self.lines.words[1:] if self.lines else ())]
+            )
+            model = CopyingModel(self.model, len(vocabulary))
+            if self.lines:
+                lines = LineRetriever(self.lines, matcher, vocabulary, list(config.styles))
         return CaptionPipeline(
-            FeatureExtractor(encoder, self.finder, config.grid_size, count),
-            Decoder(self.model, config.neutral, jit_compile=export_xla is not False),
-            self.vocabulary,
-            compile_rules(self.vocabulary, ban_list, words),
+            FeatureExtractor(encoder, self.finder, config.grid_size, count, matcher, table),
+            Decoder(model, config.neutral, jit_compile=export_xla is not False),
+            vocabulary,
+            compile_rules(vocabulary, ban_list, words),
             list(config.styles),
+            lines,
+            self.collocations,
+            self.model.form_logits if table else None,
+            config.confidence_weights,
+            ban_list.anywhere,
+        )
+
+    @cached_property
+    def concept_table(self) -> ConceptTable | None:
+        matcher = concept_matcher(self.config.encoder)
+        return (
+            ConceptTable(matcher, self.probe, self.vocabulary) if matcher and self.probe else None
         )

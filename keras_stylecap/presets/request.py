@@ -22,6 +22,7 @@ class Request(Settings):
     include: list[str]
     avoid: list[str]
     at_least: int | None
+    plain: bool
 
     @classmethod
     def of(
@@ -33,6 +34,7 @@ class Request(Settings):
         include: Include | None = None,
         avoid: Avoid | None = None,
         at_least: int | None = None,
+        plain: bool = False,
         **options: Any,
     ) -> Self:
         """`options` are fields of `SearchSettings`; `None` keeps the preset's value."""
@@ -56,7 +58,7 @@ class Request(Settings):
         names = [style] if isinstance(style, str) or not isinstance(style, Sequence) else style
         chosen = [preset.options_for(name, **options) for name in names]
         styles = dict(zip(map(style_name, names), chosen, strict=True))
-        words = {"include": wanted, "avoid": avoided, "at_least": at_least}
+        words = {"include": wanted, "avoid": avoided, "at_least": at_least, "plain": plain}
         request = cls.checked({"styles": styles, "n": n, "seed": seed, **words}, "request")
         for search in (each.search for each in chosen):
             draws_latents = preset.has_latent and search.diversity

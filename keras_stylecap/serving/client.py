@@ -56,6 +56,7 @@ class Client:
         seed: int | None = None,
         include: Include | None = None,
         avoid: Avoid | None = None,
+        plain: bool = False,
     ) -> list[Caption]:
         """One photo's captions, style by style, best first. The arguments are `Captioner`'s.
 
@@ -73,18 +74,21 @@ class Client:
         rows = {name: [value] * len(styles) for name, value in options.items()}
         found = self._call(signature, photo, len(styles), style=styles, **rows)
         captions = []
-        for name, texts, scores in zip(styles, found["captions"], found["scores"], strict=True):
-            if signature != protocol.SAMPLE:
-                texts, scores = [texts], [scores]
+        for row, name in enumerate(styles):
+            outputs = {
+                key: x[row] if signature == protocol.SAMPLE else [x[row]]
+                for key, x in found.items()
+            }
+            texts = outputs["captions"]
             if n > len(texts):
                 raise UsageError(
                     f"This export gives {len(texts)} captions of a photo. Export it with -n {n}."
                 )
-            own = [Caption(t, name, s) for t, s in zip(texts[:n], scores, strict=False) if t]
+            own = [_caption(outputs, index, name) for index in range(n) if texts[index]]
             if len(own) < n:
                 logger.warning("Found only %d of %d different %s captions.", len(own), n, name)
             captions += own
-        return captions
+        return [caption.as_plain() for caption in captions] if plain else captions
 
     def detect(self, photo: Photo) -> list[Region]:
         """As `Detector.detect`, with the eight likeliest attributes of a region at most."""
@@ -105,6 +109,18 @@ class Client:
                 raise UsageError(error)
             raise PhotoError(f"{photo}: {error}" if isinstance(photo, str | os.PathLike) else error)
         return found
+
+
+def _caption(outputs: dict[str, Any], index: int, style: str) -> Caption:
+    text, score = outputs["captions"][index], outputs["scores"][index]
+    if "sentences" not in outputs:  # An export of release 0.1.
+        return Caption(text, style, score, f"{text[0].upper()}{text[1:]}.")
+    sentence, confidence, finished, retrieved = (
+        outputs[key][index] for key in ("sentences", "confidence", "finished", "retrieved")
+    )
+    return Caption(
+        text, style, score, sentence, confidence if confidence >= 0 else None, finished, retrieved
+    )
 
 
 def _signature_for(

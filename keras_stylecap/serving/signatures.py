@@ -24,6 +24,15 @@ Row = dict[str, Tensor]
 
 MOST_ATTRIBUTES = 8  # Of one region.
 _ROWS_AT_ONCE = 8
+# Each output's field of `Captions`, and its type.
+_OUTPUTS = {
+    "captions": ("texts", tf.string),
+    "sentences": ("sentences", tf.string),
+    "scores": ("scores", tf.float32),
+    "confidence": ("confidence", tf.float32),
+    "finished": ("finished", tf.bool),
+    "retrieved": ("retrieved", tf.bool),
+}
 
 
 class ResizedPhoto(NamedTuple):
@@ -36,7 +45,7 @@ class ResizedPhoto(NamedTuple):
 class Signatures:
     def __init__(self, preset: Preset, pipeline: CaptionPipeline, n: int) -> None:
         self.preset, self.pipeline, self.n = preset, pipeline, n
-        self.parser = TextParser("".join([*preset.vocabulary.words, *preset.config.styles]))
+        self.parser = TextParser("".join([*pipeline.vocabulary.words, *preset.config.styles]))
         if encoder := pipeline.extractor.encoder:
             encoder.forward  # noqa: B018 (its weights must be made outside any trace)
         # Traced once for all signatures.
@@ -101,13 +110,14 @@ class Signatures:
         def write() -> Row:
             best = self.pipeline(self._features(photo), options, n, tf.as_string(seed), constraints)
             message = f"{NO_CAPTION} that keeps the constraints. Ask for less."
-            return {
-                "captions": pad_or_cut(self.pipeline.lookup.texts(best.tokens), n),
-                "scores": pad_or_cut(best.scores, n),
-                "error": first_error((best.size == 0, message)),
+            outputs = {
+                key: pad_or_cut(getattr(best, field), n) for key, (field, _) in _OUTPUTS.items()
             }
+            return outputs | {"error": first_error((tf.size(best.scores) == 0, message))}
 
-        blank = {"captions": tf.zeros([n], tf.string), "scores": tf.zeros([n]), "error": error}
+        blank = {key: tf.zeros([n], dtype) for key, (_, dtype) in _OUTPUTS.items()} | {
+            "error": error
+        }
         row: Row = tf.cond(error == "", write, lambda: blank)
         return row if name == SAMPLE else {key: tf.reshape(x, []) for key, x in row.items()}
 

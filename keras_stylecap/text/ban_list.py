@@ -1,7 +1,7 @@
 """Words that no caption may use, anywhere or of certain people."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from pathlib import Path
 
 from keras_stylecap.core.errors import UsageError
@@ -42,6 +42,9 @@ class BanList:
     @classmethod
     def load(cls, path: Path = DEFAULT_BAN_LIST) -> "BanList":
         return cls.parse(read_text(path).split("\n"), str(path))
+
+    def __or__(self, other: "BanList") -> "BanList":
+        return BanList(*(a | b for a, b in zip(astuple(self), astuple(other), strict=True)))
 
     @classmethod
     def parse(cls, lines: Iterable[str], origin: str = "the ban list") -> "BanList":

@@ -5,6 +5,11 @@ import re
 ARTICLES = frozenset(["a", "an", "the"])
 COPULAS = frozenset("is are was were be being looks look looking gets get getting".split())
 
+PREPOSITIONS = frozenset(
+    """above across against along among around at atop behind below beneath beside between by from
+    in inside near next on outside over through under with""".split()
+)
+
 _LINKS = ARTICLES | frozenset(
     """about against along among and are as at atop be because been being beside between but
     during for from has have he her his how if in into is its like my near next not of on onto or

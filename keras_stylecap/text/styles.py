@@ -1,6 +1,7 @@
 """The names of styles."""
 
 NEUTRAL = "neutral"
+LITERAL_STYLES = (NEUTRAL, "positive", "negative")  # They describe, where others invent.
 
 
 def style_name(typed: str) -> str:

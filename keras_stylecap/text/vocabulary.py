@@ -32,9 +32,18 @@ class Vocabulary:
     def __len__(self) -> int:
         return len(self.tokens)
 
-    def mask(self, tokens: Collection[str]) -> np.ndarray:
-        """True at the id of each of `tokens`."""
-        return np.array([token in tokens for token in self.tokens])
+    def extended(self, words: Iterable[str]) -> "Vocabulary":
+        """With the new ones among `words` last, so that no id changes."""
+        return Vocabulary(dict.fromkeys([*self.words, *words]))
+
+    def mask(self, tokens: Collection[str], in_hyphenated: bool = False) -> np.ndarray:
+        """True at the id of each of `tokens` and, if asked, of hyphenated words with one."""
+        found = np.array([token in tokens for token in self.tokens])
+        if in_hyphenated:
+            found |= [
+                "-" in x and any(part in tokens for part in x.split("-")) for x in self.tokens
+            ]
+        return found
 
     def encode(self, words: Iterable[str]) -> list[int]:
         """Ids between a start and an end token."""

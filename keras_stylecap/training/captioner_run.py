@@ -4,6 +4,7 @@ import hashlib
 import json
 import math
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from statistics import fmean
@@ -22,6 +23,7 @@ from keras_stylecap.models.style_seqcvae_settings import StyleSeqCVAESettings
 from keras_stylecap.presets.config import PresetConfig
 from keras_stylecap.presets.preset import Preset
 from keras_stylecap.training.attribute_prior import attribute_prior_table, check_attribute_prior
+from keras_stylecap.training.calibration import calibrate
 from keras_stylecap.training.caption_sheet import caption_sheet
 from keras_stylecap.training.config import TrainingConfig
 from keras_stylecap.training.corpus import Corpus
@@ -90,8 +92,17 @@ class CaptionerRun(TrainingRun):
             styles=corpus.styles,
             search=config.search,
             style_search=config.style_search,
+            rare_words=corpus.rare_words() if corpus.concepts else (),
         )
         preset = Preset(preset_config, corpus.vocabulary, model, corpus.source.finder)
+        if corpus.concepts:
+            parts = corpus.concepts
+            preset = replace(
+                preset,
+                probe=parts.probe,
+                lines=parts.lines,
+                collocations=parts.collocations(corpus.train),
+            )
         return Validator(preset, corpus.entries, corpus.photo_inputs)
 
     def validate(self, epoch: int, logs: dict[str, float]) -> float:
@@ -119,7 +130,11 @@ class CaptionerRun(TrainingRun):
             f"after epoch {epoch + 1}.\n\n"
             f"## Settings\n\n{self.settings_markdown}"
         )
-        self.validator.preset.save(self.best, card)
+        preset = self.validator.preset
+        if corpus.concepts:
+            weights = calibrate(self.validator, corpus.validation)
+            preset = replace(preset, config=preset.config.changed(confidence_weights=weights))
+        preset.save(self.best, card)
 
     def summary(self) -> str:
         metric = TITLES[self.config.choose_by]

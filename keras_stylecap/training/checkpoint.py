@@ -49,15 +49,21 @@ def read_progress(
     if not path.exists():
         return Progress(config=dict(config))
     progress = Progress.checked(_read_metadata(path)[1], str(path))
-    if changes := [
-        *_changes(progress.config, config, ""),
-        *_additions(progress.config, chosen, ""),
-    ]:
+    old, chosen = _of_training(progress.config), _of_training(chosen or {})
+    if changes := [*_changes(old, config, ""), *_additions(old, chosen, "")]:
         raise UsageError(
             f"The run in {path.parent} began with other settings: {'; '.join(changes)}. "
             "Put them back, or choose another --out."
         )
+    if any(_changes(progress.config, config, "")):
+        # Scores under another search do not compare.
+        return progress.model_copy(update={"config": dict(config), "best_score": None})
     return progress
+
+
+def _of_training(config: Mapping[str, Any]) -> dict[str, Any]:
+    """Without the search, which does not touch the weights."""
+    return {key: value for key, value in config.items() if key not in ("search", "style_search")}
 
 
 def write_checkpoint(path: Path, trainer: Trainer, progress: Progress) -> None:

@@ -14,7 +14,7 @@ from keras_stylecap.generation.search_settings import StyledSearch
 from keras_stylecap.models.detector.detector_settings import DetectorSettings
 from keras_stylecap.models.model_settings import Rate
 from keras_stylecap.text.lexicon import Words
-from keras_stylecap.vision.encoder_spec import EncoderSpec
+from keras_stylecap.vision.encoder_spec import SIGLIP2, EncoderSpec
 
 
 class DataSettings(Settings):
@@ -84,6 +84,26 @@ class RegionSettings(Settings):
         return self
 
 
+class ConceptSettings(Settings):
+    """The data of a model with `concept_dim`.
+
+    Args:
+        cut_below: A detail whose chance is below this is cut from a training caption.
+        unknown_names: The share of captions whose subject becomes a name of unknown words.
+        text: Files of `id<TAB>caption`: neutral captions without their photos.
+        text_share: Of the captions without photos, drawn afresh for each epoch.
+        lines: A file of `name<TAB>style<TAB>line`, for the styles that `retrieve`.
+        line_edits: A folder of changes to it, relative to the working directory.
+    """
+
+    cut_below: Rate = 0.2
+    unknown_names: Rate = 0.05
+    text: tuple[Path, ...] = ()
+    text_share: float = Field(1, gt=0, le=1)
+    lines: Path | None = None
+    line_edits: Path | None = None
+
+
 class RunConfig(Settings):
     """What the config of every model has."""
 
@@ -99,8 +119,17 @@ class TrainingConfig(RunConfig, StyledSearch):
     grid_size: PositiveInt | None = None
     regions: RegionSettings | None = None
     augmentation: AugmentationSettings | None = None
+    concepts: ConceptSettings | None = None
     model: dict[str, Any] = Field(default_factory=dict)  # Checked by the fit script's model.
     choose_by: Literal["cider", "meteor"] = "cider"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _concepts_follow_the_model(cls, values: Any) -> Any:
+        model = values.get("model") if isinstance(values, dict) else None
+        if isinstance(model, dict) and model.get("concept_dim") and not values.get("concepts"):
+            return values | {"concepts": {}}
+        return values
 
     @model_validator(mode="after")
     def _parts_go_together(self) -> Self:
@@ -113,6 +142,16 @@ class TrainingConfig(RunConfig, StyledSearch):
             raise ValueError("augmentation.rule `photo` does not go with `regions`; use `random`")
         if self.regions and (self.grid_size or self.encoder != EncoderSpec()):
             raise ValueError("`regions` takes the place of `encoder` and `grid_size`")
+        if self.concepts and not self.model.get("concept_dim"):
+            raise ValueError("`concepts` needs `model.concept_dim`")
+        if self.concepts and (self.regions or self.encoder.name != SIGLIP2):
+            raise ValueError("`concepts` needs the grid of SigLIP 2")
+        searches = [self.search, *map(self.search_for, self.style_search)]
+        has_lines = self.concepts and (self.concepts.lines or self.concepts.line_edits)
+        if any(search.retrieve for search in searches) and not has_lines:
+            raise ValueError("`retrieve` needs `concepts.lines`")
+        if any(search.evidence_weight for search in searches) and not self.concepts:
+            raise ValueError("`evidence_weight` needs `concepts`")
         if self.search.grounding != "none" and not (self.regions and self.regions.detector):
             raise ValueError("search.grounding needs `regions.detector`")
         return self

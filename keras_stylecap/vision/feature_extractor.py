@@ -1,20 +1,31 @@
 """From a photo's pixels, or from its cached features, to a captioner's inputs."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import tensorflow as tf
 
 from keras_stylecap.core.tensor import Tensor
+from keras_stylecap.vision.concept_matcher import ConceptMatcher, Scene
+from keras_stylecap.vision.concept_table import ConceptTable, Slots
 from keras_stylecap.vision.features import Detections, Features, region_inputs
 from keras_stylecap.vision.image_encoder import ImageEncoder
 from keras_stylecap.vision.region_finder import RegionFinder
 from keras_stylecap.vision.regions import Regions
 
+_BLANK_RANGE = 12  # Levels between a blank picture's darkest and lightest pixel, at most.
+
 
 class PhotoFeatures(NamedTuple):
     inputs: dict[str, Tensor]  # The model's, without a batch axis.
     checksum: Tensor  # Part of the seed, so that photos do not all draw alike.
+    is_blank: Tensor
     detections: Detections | None = None
+    # With an encoder that has text vectors:
+    concepts: Tensor = None  # [concepts], the matcher's chances
+    scene: Scene | None = None
+    # With a model that reads concepts:
+    details: Tensor = None  # [groups], the probe's chances
+    slots: Slots | None = None
 
 
 class FeatureExtractor:
@@ -25,6 +36,8 @@ class FeatureExtractor:
         finder: The detector, if the captioner attends to its regions.
         grid_size: Cells to a side of the grid. Default: the encoder's own.
         region_count: How many detected or imported regions the captioner attends to.
+        matcher: Finds concepts, for the safety rules.
+        table: Makes them inputs too, for a model that reads them.
     """
 
     def __init__(
@@ -33,9 +46,12 @@ class FeatureExtractor:
         finder: RegionFinder | None = None,
         grid_size: int | None = None,
         region_count: int = 0,
+        matcher: ConceptMatcher | None = None,
+        table: ConceptTable | None = None,
     ) -> None:
         self.encoder, self.finder = encoder, finder
         self.grid_size, self.region_count = grid_size, region_count
+        self.matcher, self.table = matcher, table
 
     @property
     def longest_side(self) -> int:
@@ -53,21 +69,43 @@ class FeatureExtractor:
 
     def __call__(self, resized: Tensor) -> PhotoFeatures:
         # Hashes the pixels and not the features, whose rounding differs between machines.
-        checksum = _checksum(resized)
-        if not self.finder:
+        checksum, detections = _checksum(resized), None
+        spread = tf.reduce_max(resized, [0, 1]) - tf.reduce_min(resized, [0, 1])
+        is_blank = tf.reduce_all(spread <= _BLANK_RANGE)
+        if self.finder:
+            detections = self.finder.detect(resized, self.encoder)
+            inputs = region_inputs(detections, self.region_count)
+        else:
             assert self.encoder
-            [features] = self.encoder.encode([resized])
-            return PhotoFeatures(features.model_inputs(self.grid_size), checksum)
-        detections = self.finder.detect(resized, self.encoder)
-        return PhotoFeatures(region_inputs(detections, self.region_count), checksum, detections)
+            inputs = self.encoder.encode([resized])[0].model_inputs(self.grid_size)
+        return self._with_concepts(PhotoFeatures(inputs, checksum, is_blank, detections))
 
     def from_stored(self, stored: Features | Regions) -> PhotoFeatures:
         """From an entry of a cache, or from imported regions."""
-        checksum = _checksum(stored.pooled)
         if isinstance(stored, Features):
-            return PhotoFeatures(stored.model_inputs(self.grid_size), checksum)
-        detections = self.finder.as_detections(stored) if self.finder else None
-        return PhotoFeatures(region_inputs(stored, self.region_count), checksum, detections)
+            inputs, detections = stored.model_inputs(self.grid_size), None
+        else:
+            inputs = region_inputs(stored, self.region_count)
+            detections = self.finder.as_detections(stored) if self.finder else None
+        photo = PhotoFeatures(inputs, _checksum(stored.pooled), tf.constant(False), detections)
+        return self._with_concepts(photo)
+
+    def _with_concepts(self, photo: PhotoFeatures) -> PhotoFeatures:
+        if not self.matcher:
+            return photo
+        pooled = photo.inputs["pooled"][None]
+        chances, scene = self.matcher(pooled)
+        photo = photo._replace(concepts=chances[0], scene=_first(scene))
+        if not self.table:
+            return photo
+        details = self.table.probe(pooled)
+        slots = self.table.select(chances, details)
+        inputs = photo.inputs | _first(self.table.model_inputs(slots))
+        return photo._replace(inputs=inputs, details=details[0], slots=_first(slots))
+
+
+def _first(batch: Any) -> Any:
+    return tf.nest.map_structure(lambda values: values[0], batch)
 
 
 def _checksum(values: Tensor) -> Tensor:

@@ -5,37 +5,36 @@ data:
       captions: flickr8k/Flickr8k.token.txt
       photos: flickr8k/images
       only: flickr8k/Flickr_8k.trainImages.txt
-    - format: coco
-      captions: coco/captions_train.json
-      photos: coco/images
-    - format: flickrstyle
-      style: romantic
-      captions: flickrstyle/romantic.tsv
-      photos: flickr8k/images
-      only: flickr8k/Flickr_8k.trainImages.txt
-    - format: flickrstyle
-      style: humorous
-      captions: flickrstyle/humorous.tsv
-      photos: flickr8k/images
-      only: flickr8k/Flickr_8k.trainImages.txt
+    - {format: coco, captions: coco/captions_train.json, photos: coco/images}
+    - {format: jsonl, captions: everyday/train.jsonl}
+    - {format: jsonl, captions: everyday/coco_flickr8k_train.jsonl}
   validation:
     - format: flickr8k
       captions: flickr8k/Flickr8k.token.txt
       photos: flickr8k/images
       only: flickr8k/Flickr_8k.devImages.txt
-  min_word_count: 4
-  max_words: 22
-  marker_ratio: 10
-  # Positive and negative captions are copies of the neutral ones, so an epoch needs only a part.
-  style_shares: {neutral: 0.6, positive: 0.2, negative: 0.2, romantic: 0.7, humorous: 0.7}
+      every: 4
+    # This half calibrates the confidence. The other is for the reported figures.
+    - {format: jsonl, captions: everyday/dev.jsonl, every: 2}
+  min_word_count: 7
+  max_words: 20
+  marker_ratio: 6
+  style_shares: {neutral: 0.75, positive: 0.6, negative: 0.6, romantic: 0.4, humorous: 0.4}
 
-grid_size: 7
+grid_size: 5
 
 augmentation:
   rule: photo
-  rebalance: 0.8
+  rebalance: 0.4
   pair_sources:
     - {format: senticap, captions: senticap/senticap_dataset.json, split: train}
+
+concepts:
+  cut_below: 0.15
+  text: [text/coco.tsv, text/nocaps.tsv, text/xm3600_en.tsv]
+  text_share: 0.1
+  lines: concept_lines.tsv
+  line_edits: scripts/configs/lines
 
 model:
   hidden_dim: 384
@@ -43,6 +42,7 @@ model:
   style_dim: 32
   attention_dim: 128
   region_dim: 256
+  concept_dim: 192
   output: tied
   attend_with_word: true
   use_pooled: true
@@ -64,8 +64,12 @@ fit:
 
 search:
   beam_width: 5
-  length_penalty: 0.85
-  repetition_penalty: 2
+  length_penalty: 0.6
+  repetition_penalty: 5
+  evidence_weight: 2
+  collocation_weight: 1
+  sure_chance: 0.4
+  min_words: 6
 style_search:
-  romantic: {guidance: 0.3}
-  humorous: {guidance: 0.4, length_penalty: 0.6}
+  romantic: {retrieve: true, evidence_weight: 0.5}
+  humorous: {retrieve: true, evidence_weight: 0.5}

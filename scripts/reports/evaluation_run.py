@@ -17,6 +17,7 @@ from keras_stylecap.data.region_cache import read_regions
 from keras_stylecap.data.source import Source
 from keras_stylecap.evaluation.metrics.accuracy import accuracy
 from keras_stylecap.generation.candidates import Candidates
+from keras_stylecap.generation.pipeline import Captions
 from keras_stylecap.presets.config import WEIGHTS_FILE
 from keras_stylecap.presets.preset import Preset
 from keras_stylecap.text.ban_list import DEFAULT_BAN_LIST
@@ -36,6 +37,7 @@ class HeldOutBoxes(Settings):
 class HeldOut(Settings):
     flickr8k_test: Source
     coco_val: Source
+    everyday_dev: Path = Path("everyday/dev.jsonl")
     flickr8k_train: Source | None = None
     senticap_test: Source | None = None
     flickrstyle_dev: tuple[Source, ...]
@@ -127,7 +129,7 @@ class EvaluationRun:
 
     def _texts(
         self,
-        search: Callable[..., Candidates],
+        search: Callable[..., Candidates | Captions],
         features: Iterable[PhotoFeatures],
         style: str,
         n: int,

@@ -8,13 +8,12 @@ import numpy as np
 from keras_stylecap.models.stored_weights import named_weights
 from keras_stylecap.presets.preset import Preset
 from keras_stylecap.text.lexicon import StyleWords
-from keras_stylecap.text.vocabulary import Vocabulary
 
 
 def extend_preset(preset: Preset, words: Sequence[str], styles: Sequence[str]) -> Preset:
     """New words and styles come last, so the old ones keep their ids and their weights."""
     old, config = preset.model, preset.config
-    vocabulary = Vocabulary(dict.fromkeys([*preset.vocabulary.words, *words]))
+    vocabulary = preset.vocabulary.extended(words)
     added = {style: StyleWords() for style in styles if style not in config.styles}
     settings = dict(config.model)
     if settings.get("clusters"):

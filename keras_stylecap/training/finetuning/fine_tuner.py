@@ -13,6 +13,7 @@ import tensorflow as tf
 
 from keras_stylecap.core.errors import DataError
 from keras_stylecap.data.batches import CaptionBatches, Example
+from keras_stylecap.data.concept_examples import ConceptExamples, as_caption
 from keras_stylecap.data.record import Record
 from keras_stylecap.data.shard import WEIGHT
 from keras_stylecap.generation.search_settings import MAX_WORDS
@@ -25,6 +26,7 @@ from keras_stylecap.training.callbacks import StopOnDivergence
 from keras_stylecap.training.finetuning.distillation_model import DistillationModel
 from keras_stylecap.training.finetuning.extend_preset import extend_preset
 from keras_stylecap.training.validation import Validator
+from keras_stylecap.vision.concept_table import Slots
 
 logger = logging.getLogger(__name__)
 
@@ -99,21 +101,41 @@ class FineTuner:
             own = photos
             if style in others and len(photos) >= len(others):
                 own = photos[others.index(style) :: len(others)]
-            texts = self.old.captions(own, style, diversity=0, method="greedy", guidance=0)
+            texts = self.old.captions(
+                own, style, diversity=0, method="greedy", guidance=0, retrieve=False
+            )
             records += [Record(x.name, x, text, style) for x, text in zip(own, texts, strict=True)]
         return records
 
     def _batches(self, records: Iterable[Record]) -> CaptionBatches:
         config, vocabulary = self.preset.config, self.preset.vocabulary
-        examples = [
-            Example(
-                self.old.entries[record.photo],
-                config.style_index(record.style),
-                vocabulary.encode(tokenize(record.text))[: MAX_WORDS + 2],
-            )
-            for record in records
-        ]
-        return CaptionBatches(examples, self.old.photo_inputs, BATCH_SIZE, {}, self.seed)
+        entries, table = self.old.entries, self.preset.concept_table
+        if table:
+            # The user's captions are learned whole: they know what their photos show.
+            example = ConceptExamples(table, vocabulary, MAX_WORDS, 0, self.seed)
+            examples = [
+                example(
+                    entries[r.photo],
+                    config.style_index(r.style),
+                    as_caption(r.text),
+                    self._slots(r.photo),
+                    config.search.sure_chance,
+                )
+                for r in records
+            ]
+        else:
+            examples = [
+                Example(
+                    entries[r.photo],
+                    config.style_index(r.style),
+                    vocabulary.encode(tokenize(r.text))[: MAX_WORDS + 2],
+                )
+                for r in records
+            ]
+        return CaptionBatches(examples, self.old.photo_inputs, BATCH_SIZE, {}, self.seed, table)
+
+    def _slots(self, photo: Path) -> Slots:
+        return Slots._make(map(np.asarray, self.old.features(photo).slots or ()))
 
     def _with_style_settings(self, old_neutral: Sequence[Record]) -> Preset:
         """A taught style takes its words and search settings from its captions alone."""
@@ -124,16 +146,27 @@ class FineTuner:
             own = [tokenize(record.text) for record in self.train if record.style == style]
             longest = min(int(np.percentile([len(words) for words in own], 95)), MAX_WORDS)
             searches[style] = {"max_words": max(longest, config.search.max_words)}
+            searches[style] |= {
+                "retrieve": False,
+                "evidence_weight": 0,
+                "collocation_weight": 0,
+                "min_words": 0,
+            }
             styles[style] = StyleWords()
             if style != NEUTRAL and neutral:
                 searches[style]["guidance"] = GUIDANCE
                 styles[style] = StyleWords(markers=_common_markers(own, neutral))
         # Replaying a few photos does not keep the new words out of the old styles, so ban them.
-        known = {*self.old.preset.vocabulary.words, *(word for words in neutral for word in words)}
+        known = {
+            *self.old.pipeline.vocabulary.words,
+            *(word for words in neutral for word in words),
+        }
         foreign = tuple(word for word in self.preset.vocabulary.words if word not in known)
         for style in styles.keys() - self.styles:
             styles[style] = styles[style].without(foreign)
-        return replace(self.preset, config=config.changed(styles=styles, style_search=searches))
+        config = config.changed(styles=styles, style_search=searches)
+        # The confidence was calibrated for the old weights.
+        return replace(self.preset, config=config.model_copy(update={"confidence_weights": None}))
 
 
 def held_out_entries(captions: Sequence[tuple[Path, str]], seed: int) -> Collection[Path]:
