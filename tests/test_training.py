@@ -114,7 +114,7 @@ def test_a_tiny_style_seqcvae_overfits_and_logs_its_latent(project):
     captioner = Captioner.from_preset(project / "run/best")
     assert captioner.model.settings.clusters == (0, None)
     for colour, text in COLOURS.items():
-        captions = captioner.generate(project / f"{colour}.png", ["neutral", "pirate"], seed=0)
+        captions = captioner.generate(project / f"{colour}.png", ["neutral", "pirate"], diversity=0)
         assert [caption.text for caption in captions] == [text, f"{text} ahoy"]
     assert {"epoch_kl_per_word", "epoch_kl_loss"} <= tags(project / "run", "train")
     assert {"epoch_distinct", "epoch_cider"} <= tags(project / "run", "validation")

@@ -37,9 +37,8 @@ class Evidence:
             tf.constant([rows.get(word, 0) for word in vocabulary.tokens]),
             tf.constant([columns.get(word, 0) for word in vocabulary.tokens]),
             tf.constant([word_class(word) for word in vocabulary.tokens]),
-            tf.constant(vocabulary.mask(POSTURES)),
-            tf.constant(vocabulary.mask(PADDING)),
         )
+        self._masks = [tf.constant(vocabulary.mask(words)) for words in (POSTURES, PADDING)]
 
     def costs(
         self, slots: Slots, details: Tensor, options: SelectedOptions, wanted: Tensor
@@ -54,4 +53,6 @@ class Evidence:
             doubt = tf.math.log(options.number("sure_chance") / tf.maximum(chances, _LEAST_CHANCE))
             return options.number("evidence_weight") * tf.nn.relu(doubt)[None]
 
-        return EvidenceCosts(cost(words), cost(phrases), *self._tables)
+        # These two mend what the costs do to a sentence, and so go when those go.
+        masks = (mask & (options.number("evidence_weight") > 0) for mask in self._masks)
+        return EvidenceCosts(cost(words), cost(phrases), *self._tables, *masks)
