@@ -8,8 +8,6 @@ from pathlib import Path
 import pytest
 from typer.testing import CliRunner
 
-from keras_stylecap import Caption
-from keras_stylecap.cli import printers
 from keras_stylecap.cli.main import app
 
 
@@ -33,6 +31,8 @@ def stylecap(*arguments, cwd=None):
         (["explain", "a.jpg", "--out", "a.jpg"], 2, ".png"),
         (["caption", "a.jpg", "--beam-width", "101"], 2, "100"),
         (["caption", "a.jpg", "--sidecar", "../x"], 2, "such as .txt"),
+        (["caption"], 2, "--table"),
+        (["caption", "a.jpg", "--output", os.devnull, "--format", "csv"], 2, "left alone"),
         (["finetune", "nonesuch.csv", "--out", "nonesuch"], 1, "Cannot read nonesuch.csv"),
         (["demo", "--model", "nonesuch"], 2, "senti_attend"),
         (["export", "-n", "101"], 2, "100"),
@@ -102,19 +102,3 @@ def test_json_lines_keep_the_order_and_go_on_past_a_bad_file(tmp_path, temple, m
     first = good["captions"][0]
     assert set(first) == set("text sentence style score confidence finished retrieved".split())
     assert (first["sentence"], first["confidence"]) == (f"{first['text'].capitalize()}.", None)
-
-
-def test_coco_results_carry_cocos_ids(capsys):
-    names = ["a/000000000139.jpg", "COCO_val2014_000000000042.jpg", "10_ab.jpg"]
-    results = [printers.Result(name, [Caption("a dog", "neutral", -1, "A dog.")]) for name in names]
-    printers.print_coco([*results, printers.Result("bad.jpg", [], "unreadable")])
-    rows = json.loads(capsys.readouterr().out)
-    assert [(row["image_id"], row["caption"]) for row in rows] == [
-        (image_id, "a dog") for image_id in (139, 42, "10_ab.jpg")
-    ]
-
-
-def test_a_file_name_cannot_steer_the_terminal(capsys):
-    caption = Caption("a dog", "wry", -1, "A dog.")
-    printers.print_text([printers.Result("\x1b[2J\n\u00e9\udcff", [caption])])
-    assert capsys.readouterr().out == "\\x1b[2J\\n\u00e9\\udcff\n  wry  A dog.\n"

@@ -11,7 +11,13 @@ from keras_stylecap import DataError, UsageError, evaluate
 from keras_stylecap.cli.main import app
 from keras_stylecap.data.readers import read_senticap
 from keras_stylecap.evaluation.metrics import java_scorers
-from keras_stylecap.evaluation.metrics.accuracy import accuracy
+from keras_stylecap.evaluation.metrics.accuracy import (
+    accuracy,
+    cider,
+    oracle,
+    rouge_l,
+    scores_of_each,
+)
 from reports.java_pipeline import java_accuracy, one_held_out
 
 TRUTH = {1: "red dogs run fast", 2: "two cats sit up"}
@@ -62,15 +68,27 @@ def command(*arguments):
         "\n".join(f"{name(photo)}#0\t{text}" for photo, text in TRUTH.items()),
         {"images": [sentences(1), sentences(2)]},
         {"images": [sentences(1, sentiment=0), sentences(2, sentiment=0)]},
+        coco() | {"images": [{"id": photo} for photo in TRUTH]},
+        {"annotations": coco()["annotations"]},
+        "image,caption\n" + "\n".join(f"{name(photo)},{text}" for photo, text in TRUTH.items()),
+        "\n".join(json.dumps({"image": name(i), "captions": [x]}) for i, x in TRUTH.items()),
     ],
-    ids=["coco", "flickr", "karpathy", "senticap"],
+    ids=["coco", "flickr", "karpathy", "senticap", "no names", "no images", "csv", "jsonl"],
 )
 def test_every_format_of_results_meets_every_format_of_references(save, references):
     lines = (
         {"file": f"C:\\trip\\{name(i)}", "captions": [{"text": x}]} for i, x in RESULTS.items()
     )
     as_text = rows({str(photo): text for photo, text in reversed(RESULTS.items())})
-    for results in (rows(), as_text, "\n\n".join(map(json.dumps, lines))):
+    as_csv = "file,caption\n" + "\n".join(f'{name(i)},"{x}"' for i, x in RESULTS.items())
+    as_lines = "\n".join(map(json.dumps, rows()))
+    for results in (
+        rows(),
+        as_text,
+        "\n\n".join(map(json.dumps, lines)),
+        as_csv.replace("\r", ""),
+        as_lines,
+    ):
         scores = evaluate(save(results), save(references))
         assert (scores["cider"], scores["bleu_1"]) == pytest.approx((CIDER, 87.5))
         assert scores["problems"] == scores["failed"] == {}
@@ -87,6 +105,61 @@ def test_nothing_is_dropped_in_silence(save, caplog):
     failed = [{"file": name(1), "captions": [{"text": "a"}]}, {"file": name(2), "error": "cut off"}]
     scores = evaluate(save("\n".join(map(json.dumps, failed))), save(coco()))
     assert scores["problems"] == {"no_result": [2]}
+
+
+def test_a_file_wins_over_a_renumbered_id_and_an_id_alone_gets_a_warning(save, caplog):
+    references = save(coco(TRUTH | {3: "an owl"}))
+    for first in (0, 1):
+        results = [
+            {"image_id": number, "caption": TRUTH[photo], "file": name(photo)}
+            for number, photo in enumerate((2, 1), first + 1)
+        ]
+        scores = evaluate(save(results), references)
+        assert scores["rouge_l"] == 100
+        assert scores["problems"]["id_of_other_file"]
+    scores = evaluate(save(rows({0: TRUTH[1], 1: TRUTH[2], 2: "an owl"})), references)
+    assert scores["problems"]["renumbered"] == [1, 2]
+    assert "look renumbered" in caplog.text
+
+
+def test_folders_tell_apart_photos_of_one_name(save):
+    references = save("image,caption\na/1.jpg,a dog\nb\\1.jpg,two cats")
+    results = save("file,caption\nall/b/1.jpg,two cats\nall/a/1.jpg,a dog")
+    scores = evaluate(results, references)
+    assert (scores["photos"], scores["rouge_l"]) == (2, 100)
+
+
+def test_a_name_that_is_not_utf8_spoils_no_other_result(save):
+    lines = [{"file": x, "captions": [{"text": TRUTH[1]}]} for x in (name(1), "caf\udce9.png")]
+    listed = rows({1: TRUTH[1]}) + rows({"caf\udce9.png": "a"}, file="caf\udce9.png")
+    for results in ("\n".join(map(json.dumps, lines)), listed):
+        scores = evaluate(save(results), save(coco({1: TRUTH[1]})))
+        assert (scores["rouge_l"], scores["problems"]) == (100, {"unknown_id": ["caf\udce9.png"]})
+
+
+def test_several_files_of_references_are_used_together(save):
+    first = save(coco({1: "an owl"}))
+    second = save("\n".join(f"{name(photo)}\t{text}" for photo, text in TRUTH.items()))
+    result = command(
+        save(rows(TRUTH)), "--references", first, "--references", second, "--format=json"
+    )
+    scores = json.loads(result.stdout)
+    assert (scores["photos"], scores["rouge_l"], scores["problems"]) == (2, 100, {})
+    assert evaluate(save(rows({1: "an owl"})), [first, second])["rouge_l"] == 100
+    other = coco({1: "a bat"}) | {"images": [{"id": 1, "file_name": "bat.jpg"}]}
+    with pytest.raises(DataError, match=r"The id 1 is 'bat.jpg'"):
+        evaluate(save(rows()), [first, save(other)])
+
+
+def test_one_photo_with_many_captions_adds_only_its_own_work():
+    references = [[f"a dog w{i} runs", f"w{i} and w{i % 3}"] for i in range(4)]
+    captions = [[f"a w{i} runs" for i in range(9)], ["a dog"], ["w2 and", "a dog w2"], ["w0"]]
+    scored = []
+    oracle(lambda *given: scored.extend(given[0]) or rouge_l(*given), captions, references)
+    assert len(scored) == 13
+    for rank, score in enumerate(scores_of_each(cider, captions, references)["cider"][0]):
+        alone = cider([captions[0][rank], "", "", ""], references)["cider"].each[0]
+        assert score == pytest.approx(alone)
 
 
 def test_styles_are_scored_apart_and_a_photo_listed_twice_keeps_both(save):
@@ -133,14 +206,14 @@ def test_bad_files_and_options_name_their_cause(save):
     for bad, cause in [
         ("[]", "no captions"),
         ([{"id": 1, "caption": "a"}], "0.image_id"),
-        (coco(), "line 1"),
+        (coco(), "one JSON object"),
         (rows({7: "a"}), "first is of 7"),
-        ("\n".join(map(json.dumps, twins)), "Both a/"),
+        ("\n".join(map(json.dumps, twins)), "Both 'a/"),
     ]:
         with pytest.raises(DataError, match=cause):
             evaluate(save(bad), references)
     with pytest.raises(DataError, match="not a COCO"):
-        evaluate(results, results)
+        evaluate(results, save({"images": 1}))
     for options, cause in [({"metrics": "bert"}, "meteor"), ({"split": "test"}, "no splits")]:
         with pytest.raises(UsageError, match=cause):
             evaluate(results, references, **options)

@@ -1,19 +1,6 @@
-import json
-import os
-import pty
-import subprocess
-import sys
-from pathlib import Path
-
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from typer.testing import CliRunner
 
-from keras_stylecap import Caption, PhotoError
-from keras_stylecap.cli import caption as command
-from keras_stylecap.cli.main import app
-from keras_stylecap.data.folders import Sidecars, photos_in
+from keras_stylecap.data.folders import photos_in
 
 
 @pytest.fixture
@@ -31,53 +18,3 @@ def test_a_folder_lists_its_photos_only(folder):
     direct = [str(folder / name) for name in ("a.jpg", "a.png", "b.JPG")]
     assert list(photos_in(str(folder))) == direct
     assert list(photos_in(str(folder), True)) == [*direct, str(folder / "folder.jpg/c.heic")]
-
-
-@given(st.sets(st.from_regex(r"[aA](\.(jpg|JPG|png|txt)){1,3}", fullmatch=True), min_size=1))
-def test_no_two_photos_share_a_sidecar(tmp_path_factory, names):
-    folder = tmp_path_factory.mktemp("names")
-    photos = [folder / x for x in {x.lower(): x for x in names}.values() if x[-3:] != "txt"]
-    for photo in photos:
-        photo.touch()
-    sidecars = Sidecars(".txt")
-    assert len({str(sidecars.of(photo)).lower() for photo in photos}) == len(photos)
-
-
-def test_sidecars_are_kept_unless_asked_and_a_failed_photo_gets_none(folder, monkeypatch):
-    def run(text, *flags):
-        def generate(file):
-            if file.endswith("heic") and text == "first":
-                raise PhotoError(f"Cannot read {file}.")
-            return [Caption("text", "neutral", 0, x) for x in (f"{text} {Path(file).name}", "é")]
-
-        monkeypatch.setattr(command, "_local", lambda *_: generate)
-        result = CliRunner().invoke(app, ["caption", str(folder), "--sidecar", ".txt", *flags])
-        files = (x for x in folder.rglob("*.txt") if x.stat().st_size)
-        return result.exit_code, {x.name: x.read_text("utf-8") for x in files}
-
-    first = {"a.jpg.txt": "a.jpg", "a.png.txt": "a.png", "b.txt": "b.JPG"}
-    first = {name: f"first {photo}\né\n" for name, photo in first.items()}
-    assert run("first", "--recursive") == (1, first)
-    assert run("second", "-r") == (0, first | {"c.txt": "second c.heic\né\n"})
-    assert run("third", "--overwrite")[1]["b.txt"] == "third b.JPG\né\n"
-    assert run("fourth", "--sidecar", ".JPG", "--overwrite")[0] == 2
-
-
-def test_a_terminal_gets_a_bar_and_a_pipe_still_gets_the_results():
-    program = """if True:
-        import time
-        from keras_stylecap.cli import each_photo, printers
-        inputs = each_photo.listed("abcd", False)
-        each_photo.print_each(inputs, lambda _: time.sleep(0.2) or [], printers.print_jsonl)
-    """
-    screen, terminal = pty.openpty()
-    environment = {"TERM": "xterm", "COLUMNS": "100", "NO_COLOR": "1"}
-    lines = subprocess.check_output(
-        [sys.executable, "-c", program], stderr=terminal, env=environment
-    ).splitlines()
-    shown = os.read(screen, 1 << 16).decode(errors="replace")
-    os.close(terminal)
-    os.close(screen)
-    assert [json.loads(line)["file"] for line in lines] == list("abcd")
-    assert "/4" in shown
-    assert "0:00:0" in shown

@@ -1,25 +1,32 @@
 """`stylecap caption`."""
 
+import logging
+import os
 from collections.abc import Callable
 from functools import partial
-from typing import Annotated, Any, Literal
+from pathlib import Path
+from typing import Annotated, Any
 
 import typer
 
-from keras_stylecap.cli import printers
 from keras_stylecap.cli.ban_options import BanListFile, NoDefaultBans
 from keras_stylecap.cli.console import import_tensorflow_quietly, reporting_errors
-from keras_stylecap.cli.each_photo import Recursive, listed, print_each
-from keras_stylecap.cli.sidecar_writer import with_sidecar, without_sidecars
+from keras_stylecap.cli.each_photo import Recursive, run_each
+from keras_stylecap.cli.printers import CaptionPrinter
+from keras_stylecap.cli.sidecar_writer import SidecarWriter
 from keras_stylecap.core.errors import UsageError
-from keras_stylecap.data.folders import Sidecars
+from keras_stylecap.core.results import Caption
+from keras_stylecap.data.formats.choice import FormatName, choose_format
+from keras_stylecap.data.output_file import OutputFile
+from keras_stylecap.data.photo_tasks import PhotoTask, caption_task, list_tasks
 from keras_stylecap.generation.search_settings import MAX_CAPTIONS, Grounding, Method
 from keras_stylecap.presets.config import PresetConfig, find_preset
 from keras_stylecap.presets.request import Request
 from keras_stylecap.serving.client import Client
 
-PRINTERS = {"text": printers.print_text, "jsonl": printers.print_jsonl, "coco": printers.print_coco}
-_SENT_TO_SERVER = ("style", "n", "seed", "include", "avoid", "plain")
+logger = logging.getLogger(__name__)
+
+_SENT_TO_SERVER = "style n seed include avoid plain subject prefix suffix".split()
 
 
 def _search_option(text: str) -> Any:
@@ -30,13 +37,27 @@ def _words_option(text: str) -> Any:
     return typer.Option(help=text, rich_help_panel="Words on demand")
 
 
+def _shape_option(text: str, metavar: str) -> Any:
+    return typer.Option(help=text, metavar=metavar, rich_help_panel="Shape")
+
+
 def _server_option(text: str) -> Any:
     return typer.Option(help=text, rich_help_panel="Caption on TF Serving")
 
 
 @reporting_errors()
 def caption(
-    inputs: Annotated[list[str], typer.Argument(metavar="INPUT...", help="Photos and folders.")],
+    inputs: Annotated[
+        list[str] | None, typer.Argument(metavar="[INPUT]...", help="Photos and folders.")
+    ] = None,
+    table: Annotated[
+        list[Path] | None,
+        typer.Option(
+            metavar="FILE",
+            help="CSV or JSON Lines with image, and optionally subject, style, include and avoid. "
+            "Its other columns come out with the captions.",
+        ),
+    ] = None,
     model: Annotated[
         str,
         typer.Option(
@@ -54,14 +75,30 @@ def caption(
     n: Annotated[
         int, typer.Option("-n", help=f"Different captions in each style, up to {MAX_CAPTIONS}.")
     ] = 1,
+    format_name: Annotated[
+        FormatName | None,
+        typer.Option("--format", help="Default: text, or what the name of --output implies."),
+    ] = None,
     output: Annotated[
-        Literal["text", "jsonl", "coco"], typer.Option("--format", help="How results are printed.")
-    ] = "text",
+        Path | None,
+        typer.Option(metavar="FILE", help="Write the results here. A stopped run resumes."),
+    ] = None,
     plain: Annotated[
         bool, typer.Option("--plain", help="Lower case, without punctuation.")
     ] = False,
     ban_list: BanListFile = None,
     no_default_bans: NoDefaultBans = False,
+    prefix: Annotated[str | None, _shape_option("Goes before each caption.", "TEXT")] = None,
+    suffix: Annotated[str | None, _shape_option("Goes after each caption.", "TEXT")] = None,
+    hashtags: Annotated[
+        int | None, _shape_option("At most this many, of what the photo surely shows.", "N")
+    ] = None,
+    max_chars: Annotated[
+        int | None, _shape_option("The longest caption, which is still a whole sentence.", "N")
+    ] = None,
+    subject: Annotated[
+        str | None, _words_option("The name of the photo's subject, kept letter for letter.")
+    ] = None,
     include: Annotated[
         list[str] | None,
         _words_option(
@@ -102,7 +139,9 @@ def caption(
             metavar=".txt", help="Write the captions beside each photo that has no such file yet."
         ),
     ] = None,
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace sidecars.")] = False,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace sidecars, and start --output again.")
+    ] = False,
 ) -> None:
     """Caption photos. Exit status: 0 all done, 1 some input failed, 2 wrong usage."""
     options: dict[str, Any] = {
@@ -124,22 +163,51 @@ def caption(
         "grounding": grounding,
         "plain": plain,
     }
-    if overwrite and sidecar is None:
-        raise UsageError("--overwrite goes with --sidecar.")
-    sidecars = None if sidecar is None else Sidecars(sidecar)
+    shape = {"prefix": prefix, "suffix": suffix, "hashtags": hashtags, "max_chars": max_chars}
+    options |= {name: x for name, x in ({"subject": subject} | shape).items() if x is not None}
+    if not (inputs or table):
+        raise UsageError("Give photos or folders as INPUT, or a --table that names them.")
+    if overwrite and sidecar is None and output is None:
+        raise UsageError("--overwrite goes with --sidecar or --output.")
+    if output and os.path.realpath(output) in map(os.path.realpath, table or ()):
+        raise UsageError("--output must be another file than --table.")
+    tasks = list_tasks(inputs or [], recursive, table or ())
+    format = choose_format(format_name, tasks, output)
+    tasks = [format.admitted(task) for task in tasks]
+    sidecars = None if sidecar is None else SidecarWriter(sidecar, tasks, style, overwrite)
+    file = OutputFile(output, format, tasks, style, overwrite) if output else None
+
     bans = {"ban_list": ban_list, "no_default_bans": no_default_bans or None}
     if server is None:
         generate = _local(model, bans, options)
     else:
-        generate = _remote(server, model, timeout, options | bans)
-    photos = listed(inputs, recursive)
-    if sidecars:
-        photos = photos if overwrite else without_sidecars(photos, sidecars)
-        generate = partial(with_sidecar, generate, sidecars)
-    print_each(photos, generate, PRINTERS[output])
+        options = {name: value for name, value in (options | bans).items() if value is not None}
+        generate = _remote(server, model, timeout, options)
+    work: Callable[[PhotoTask], Any] = partial(caption_task, generate, options)
+    if not format.marks_unfinished:
+        work = partial(_warning_of_unfinished, work)
+    if sidecars:  # Every photo needs its sidecar, even one that the file has.
+        work = partial(sidecars.captions_of, work)
+    elif file:
+        tasks = file.left
+    try:
+        with file or CaptionPrinter(format) as results:
+            run_each(tasks, work, results.add)
+    finally:
+        if sidecars:
+            sidecars.report()
 
 
-def _local(model: str, bans: dict[str, Any], options: dict[str, Any]) -> Callable[[str], Any]:
+def _warning_of_unfinished(
+    work: Callable[[PhotoTask], list[Caption]], task: PhotoTask
+) -> list[Caption]:
+    captions = work(task)
+    if not all(caption.finished for caption in captions):
+        logger.warning("A caption of %r is unfinished. Raise --max-words.", task.file)
+    return captions
+
+
+def _local(model: str, bans: dict[str, Any], options: dict[str, Any]) -> Callable[..., Any]:
     folder = find_preset(model)
     config = PresetConfig.load(folder)
     # Wrong usage fails here, before the slow import.
@@ -148,13 +216,14 @@ def _local(model: str, bans: dict[str, Any], options: dict[str, Any]) -> Callabl
     import_tensorflow_quietly()
     from keras_stylecap.api.captioner import Captioner
 
-    return partial(Captioner.from_preset(model, **bans).generate, **options)
+    generate = Captioner.from_preset(model, **bans).generate
+    generate([], **options)  # Or words that can never work would be blamed on each row of a table.
+    return generate
 
 
-def _remote(url: str, model: str, timeout: float, options: dict[str, Any]) -> Callable[[str], Any]:
-    given = {name: value for name, value in options.items() if value is not None}
+def _remote(url: str, model: str, timeout: float, given: dict[str, Any]) -> Callable[..., Any]:
     if fixed := [f"--{name.replace('_', '-')}" for name in given if name not in _SENT_TO_SERVER]:
         raise UsageError(f"--server takes no {', '.join(fixed)}: an export's search is fixed.")
     if url.strip().lower().startswith("grpc"):
         import_tensorflow_quietly()  # gRPC requests are made of TensorFlow's protos.
-    return partial(Client(url, model, timeout=timeout).generate, **given)
+    return Client(url, model, timeout=timeout).generate

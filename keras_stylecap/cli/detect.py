@@ -7,7 +7,8 @@ import typer
 
 from keras_stylecap.cli import printers
 from keras_stylecap.cli.console import import_tensorflow_quietly, reporting_errors
-from keras_stylecap.cli.each_photo import Recursive, listed, print_each
+from keras_stylecap.cli.each_photo import Recursive, run_each
+from keras_stylecap.data.photo_tasks import list_tasks
 from keras_stylecap.presets.config import find_detector
 from keras_stylecap.vision.detector_config import DetectorConfig
 
@@ -40,4 +41,4 @@ def detect(
     detector = Detector.from_preset(model, **thresholds)
     as_text = partial(printers.print_objects, threshold=settings.score_threshold)
     printer = as_text if output == "text" else printers.print_regions
-    print_each(listed(inputs, recursive), detector.detect, printer)
+    run_each(list_tasks(inputs, recursive), lambda task: detector.detect(task.file), printer)

@@ -1,63 +1,50 @@
-"""Runs a command over files and folders, and goes on past those that fail."""
+"""Runs a command over its photos, and goes on past those that fail."""
 
-import os
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Annotated, Any, NamedTuple
+from collections.abc import Callable, Generator, Sequence
+from contextlib import closing
+from typing import Annotated, Any
 
 import typer
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
 from keras_stylecap.cli.console import FAILED
-from keras_stylecap.cli.printers import Result, printable
-from keras_stylecap.core.errors import PhotoError
-from keras_stylecap.data.folders import photos_in
+from keras_stylecap.cli.printers import printable
+from keras_stylecap.data.photo_tasks import PhotoResult, PhotoTask, attempt
+
+INTERRUPTED = 130
 
 Recursive = Annotated[bool, typer.Option("--recursive", "-r", help="Look in subfolders too.")]
 
 
-class Input(NamedTuple):
-    file: str
-    error: PhotoError | None = None  # Set if a folder could not be listed.
-
-
-def listed(inputs: Iterable[str], recursive: bool) -> list[Input]:
-    return [
-        Input(given, found) if isinstance(found, PhotoError) else Input(found)
-        for given in inputs
-        for found in (photos_in(given, recursive) if os.path.isdir(given) else [given])
-    ]
-
-
-def print_each(
-    inputs: Sequence[Input],
-    work: Callable[[str], list[Any]],
-    printer: Callable[[Iterable[Result]], None],
+def run_each(
+    tasks: Sequence[PhotoTask],
+    work: Callable[[PhotoTask], list[Any]],
+    write: Callable[[PhotoResult], None],
 ) -> None:
-    failed = False
-
-    def results() -> Iterator[Result]:
-        nonlocal failed
-        for file, error in _with_progress(inputs):
-            try:
-                if error:
-                    raise error
-                yield Result(file, work(file))
-            except PhotoError as failure:
-                failed = True
-                print(f"Error: {printable(str(failure))}", file=sys.stderr)
-                yield Result(file, [], str(failure))
-
-    printer(results())
+    done, failed = 0, False
+    try:
+        with closing(_with_progress(tasks)) as in_turn:
+            for task in in_turn:
+                result = attempt(task, work)
+                write(result)
+                done += 1
+                if result.error:
+                    failed = True
+                    print(f"Error: {printable(result.error)}", file=sys.stderr)
+    except KeyboardInterrupt:
+        message = f"Interrupted. The results are partial: {done:,} of {len(tasks):,} photos."
+        print(message, file=sys.stderr)
+        raise typer.Exit(INTERRUPTED) from None
     if failed:
         raise typer.Exit(FAILED)
 
 
-def _with_progress(inputs: Sequence[Input]) -> Iterator[Input]:
+def _with_progress(tasks: Sequence[PhotoTask]) -> Generator[PhotoTask, None, None]:
     """A bar with the time left, for several photos and on a terminal only."""
-    if len(inputs) < 2 or not sys.stderr.isatty():
-        yield from inputs
+    if len(tasks) < 2 or not sys.stderr.isatty():
+        yield from tasks
         return
     with Progress(
         *Progress.get_default_columns(),
@@ -66,4 +53,4 @@ def _with_progress(inputs: Sequence[Input]) -> Iterator[Input]:
         transient=True,
         redirect_stdout=sys.stdout.isatty(),  # Or piped results would end up on the terminal.
     ) as progress:
-        yield from progress.track(inputs, description="Photos")
+        yield from progress.track(tasks, description="Photos")

@@ -20,10 +20,15 @@ def _file(help_text: str) -> Any:
 def evaluate(
     results: Annotated[
         Path,
-        typer.Argument(exists=True, dir_okay=False, help="COCO-style JSON, or our JSON Lines."),
+        typer.Argument(
+            exists=True, dir_okay=False, help="COCO-style JSON, or our JSON Lines or CSV."
+        ),
     ],
     references: Annotated[
-        Path, _file("COCO, Flickr8k, FlickrStyle, SentiCap or Karpathy captions.")
+        list[Path],
+        _file(
+            "COCO, Flickr8k, FlickrStyle, SentiCap or Karpathy captions, or a table. Repeatable."
+        ),
     ],
     output: Annotated[Literal["text", "json"], typer.Option("--format")] = "text",
     split: Annotated[
@@ -38,7 +43,9 @@ def evaluate(
     pairs: Annotated[
         Path | None, _file("SentiCap's file, whose pairs `style` then counts.")
     ] = None,
-    training: Annotated[Path | None, _file("The training captions, for the novel share.")] = None,
+    training: Annotated[
+        list[Path] | None, _file("The training captions, for the novel share. Repeatable.")
+    ] = None,
     training_only: Annotated[Path | None, _file("The names of the training photos.")] = None,
     photos: Annotated[
         list[Path] | None,

@@ -1,92 +1,76 @@
-"""The output formats of `stylecap caption` and `stylecap detect`."""
+"""The results of `stylecap caption` and `stylecap detect`, on standard output."""
 
 import json
 import sys
-from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import Self
 
-from keras_stylecap.core.results import Caption
-from keras_stylecap.data.record import photo_id
-
-
-class Result(NamedTuple):
-    file: str
-    found: list[Any]  # Captions or regions.
-    error: str | None = None
+from keras_stylecap.core.errors import StylecapError
+from keras_stylecap.data.formats.output_format import OutputFormat, Row
+from keras_stylecap.data.formats.spreadsheet import BOM, Spreadsheet
+from keras_stylecap.data.photo_tasks import PhotoResult
+from keras_stylecap.text.escaping import escaped
 
 
-def print_text(results: Iterable[Result]) -> None:
-    for result in results:
-        if result.found:
-            width = max(len(caption.style) for caption in result.found)
-            lines = [f"  {caption.style:<{width}}  {caption.sentence}" for caption in result.found]
-            print(printable(result.file), *lines, sep="\n", flush=True)
+class CaptionPrinter:
+    """Prints each result at once or, if the format needs them all, however the run ends."""
+
+    def __init__(self, format: OutputFormat) -> None:
+        self._format, self._rows = format, list[Row]()
+        self._has_begun = False
+        # A CSV file is UTF-8 with its own line ends, whatever the console's are.
+        self._as_bytes = isinstance(format, Spreadsheet) and not sys.stdout.isatty()
+
+    def add(self, result: PhotoResult) -> None:
+        if self._format.streams:
+            self._print(self._format.dumps(self._format.rows(result), head=not self._has_begun))
+        else:
+            self._rows += self._format.rows(result)
+        self._has_begun = True
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, _: object, error: object, __: object) -> None:
+        if not self._format.streams and (self._has_begun or not isinstance(error, StylecapError)):
+            self._print(self._format.dumps(self._rows))
+
+    def _print(self, text: str) -> None:
+        if self._as_bytes:
+            sys.stdout.buffer.write(text.encode())
+        else:
+            lines = text.removeprefix(BOM).replace("\r\n", "\n").split("\n")
+            sys.stdout.write("\n".join(map(printable, lines)))
+        sys.stdout.flush()
 
 
-def print_jsonl(results: Iterable[Result]) -> None:
-    for result in results:
-        captions = [_as_json(caption) for caption in result.found]
-        _print_line(result, {"captions": captions})
-
-
-def print_coco(results: Iterable[Result]) -> None:
-    rows = [
-        {"image_id": photo_id(file), "caption": caption.text, **_details(caption), "file": file}
-        for file, captions, _ in results
-        for caption in captions
+def print_objects(result: PhotoResult, threshold: float) -> None:
+    objects = [region for region in result.found if region.score > threshold]
+    width = max((len(region.label) for region in objects), default=0)
+    lines = [
+        f"{region.label:<{width}}  {region.score:.2f}  {[round(x) for x in region.box]}  "
+        + ", ".join(f"{name} {p:.2f}" for name, p in region.attributes.items())
+        for region in objects
     ]
-    json.dump(rows, sys.stdout, indent=1)
-    print()
+    if not result.error:
+        lines = [f"  {printable(line.rstrip())}" for line in lines or ["no objects"]]
+        print(printable(result.task.file), *lines, sep="\n", flush=True)
 
 
-def print_objects(results: Iterable[Result], threshold: float) -> None:
-    for file, regions, error in results:
-        objects = [region for region in regions if region.score > threshold]
-        width = max((len(region.label) for region in objects), default=0)
-        lines = [
-            f"{region.label:<{width}}  {region.score:.2f}  {[round(x) for x in region.box]}  "
-            + ", ".join(f"{name} {p:.2f}" for name, p in region.attributes.items())
-            for region in objects
-        ]
-        if not error:
-            lines = [f"  {printable(line.rstrip())}" for line in lines or ["no objects"]]
-            print(printable(file), *lines, sep="\n", flush=True)
-
-
-def print_regions(results: Iterable[Result]) -> None:
-    for result in results:
-        regions = [
-            {
-                "box": [round(edge, 2) for edge in region.box],
-                "label": region.label,
-                "score": round(region.score, 4),
-                "attributes": {name: round(p, 4) for name, p in region.attributes.items()},
-            }
-            for region in result.found
-        ]
-        _print_line(result, {"regions": regions})
+def print_regions(result: PhotoResult) -> None:
+    regions = [
+        {
+            "box": [round(edge, 2) for edge in region.box],
+            "label": region.label,
+            "score": round(region.score, 4),
+            "attributes": {name: round(p, 4) for name, p in region.attributes.items()},
+        }
+        for region in result.found
+    ]
+    body = {"error": result.error} if result.error else {"regions": regions}
+    print(json.dumps({"file": result.task.file, **body}), flush=True)
 
 
 def printable(text: str) -> str:
-    """Escapes control characters and unencodable ones, which a file name may contain."""
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
-
-
-def _print_line(result: Result, body: dict[str, Any]) -> None:
-    body = {"error": result.error} if result.error else body
-    print(json.dumps({"file": result.file, **body}), flush=True)
-
-
-def _as_json(caption: Caption) -> dict[str, Any]:
-    return {
-        "text": caption.text,
-        "sentence": caption.sentence,
-        **_details(caption),
-        "confidence": None if caption.confidence is None else round(caption.confidence, 3),
-        "finished": caption.finished,
-        "retrieved": caption.retrieved,
-    }
-
-
-def _details(caption: Caption) -> dict[str, Any]:
-    return {"style": caption.style, "score": round(caption.score, 4)}
+    """Escapes control characters, and those that the console's encoding lacks."""
+    encoding = sys.stdout.encoding or "utf-8"
+    return escaped(text).encode(encoding, "backslashreplace").decode(encoding)

@@ -1,35 +1,76 @@
 """`stylecap caption --sidecar`: each photo's captions in a text file beside it."""
 
+import logging
 import os
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from keras_stylecap.cli.each_photo import Input
-from keras_stylecap.core.errors import PhotoError
-from keras_stylecap.core.files import write_whole
+from keras_stylecap.core.errors import DataError, PhotoError, UsageError
 from keras_stylecap.core.results import Caption
-from keras_stylecap.data.folders import Sidecars
+from keras_stylecap.data.photo_tasks import PhotoTask
+from keras_stylecap.data.sidecars import SidecarLine, Sidecars, read_sidecar, write_sidecar
+from keras_stylecap.text.styles import NEUTRAL, style_name
+
+logger = logging.getLogger(__name__)
 
 
-def without_sidecars(inputs: Sequence[Input], sidecars: Sidecars) -> list[Input]:
-    def is_done(file: str) -> bool:
-        return os.path.isfile(file) and os.path.lexists(sidecars.of(Path(file)))
+class SidecarWriter:
+    """Gives a photo the lines of its sidecar, or else captions it and writes one.
 
-    left = [given for given in inputs if not is_done(given.file)]
-    if kept := len(inputs) - len(left):
-        print(f"Sidecars kept: {kept:,}. --overwrite replaces them.", file=sys.stderr)
-    return left
+    Args:
+        styles: Of the tasks that name none.
+    """
 
+    def __init__(
+        self, suffix: str, tasks: Sequence[PhotoTask], styles: Sequence[str] | None, overwrite: bool
+    ) -> None:
+        self._sidecars, self._overwrite, self._kept = Sidecars(suffix), overwrite, 0
+        asked = (x for task in tasks for x in task.options.get("style") or styles or [NEUTRAL])
+        self._notes_styles = len(set(map(style_name, asked))) > 1
+        rows: dict[str, PhotoTask] = {}
+        for task in (task for task in tasks if task.place and not task.error):
+            if (first := rows.setdefault(os.path.abspath(task.file), task)) is not task:
+                raise UsageError(
+                    f"A photo has one sidecar, but {first.place} and {task.place} name the same "
+                    "one. Put its styles in one cell, with commas."
+                )
 
-def with_sidecar(
-    generate: Callable[[str], list[Caption]], sidecars: Sidecars, file: str
-) -> list[Caption]:
-    captions = generate(file)
-    if captions:  # A rerun would skip a photo that has an empty file.
-        path = sidecars.of(Path(file))
+    def captions_of(
+        self, caption: Callable[[PhotoTask], list[Caption]], task: PhotoTask
+    ) -> list[Caption] | list[SidecarLine]:
+        if not os.path.isfile(task.file):
+            return caption(task)  # It will say what is wrong.
+        photo = Path(task.file)
+        if kept := self._keep(photo):
+            return kept
+        if not (captions := caption(task)):
+            return []
+        # Someone may have written one meanwhile, under either name.
+        return self._keep(photo, warn=False) or self._write(photo, captions)
+
+    def report(self) -> None:
+        if self._kept:
+            print(f"Sidecars kept: {self._kept:,}. --overwrite replaces them.", file=sys.stderr)
+
+    def _keep(self, photo: Path, warn: bool = True) -> list[SidecarLine]:
         try:
-            write_whole(path, "".join(f"{caption.sentence}\n" for caption in captions).encode())
+            lines = [] if self._overwrite else read_sidecar(self._sidecars.of(photo))
+            doubt = self._sidecars.doubt_about(photo)
+        except DataError as error:
+            raise PhotoError(str(error)) from error
+        if doubt and not (lines or self._overwrite):
+            raise PhotoError(f"No sidecar is written for {photo}: {doubt}.")
+        if doubt and warn:
+            logger.warning("In %r, %s.", str(photo.parent), doubt)
+        self._kept += bool(lines)
+        return lines
+
+    def _write(self, photo: Path, captions: list[Caption]) -> list[Caption] | list[SidecarLine]:
+        path = self._sidecars.of(photo)
+        lines = [SidecarLine(x.sentence, x.style if self._notes_styles else None) for x in captions]
+        try:
+            is_written = write_sidecar(path, lines, self._overwrite)
         except OSError as error:
             raise PhotoError(f"Cannot write {path}: {error.strerror}.") from error
-    return captions
+        return captions if is_written else self._keep(photo) or captions

@@ -9,8 +9,8 @@ from pydantic import BaseModel, ConfigDict, FiniteFloat, PositiveFloat, RootMode
 
 from keras_stylecap.core.errors import DataError, PhotoError
 from keras_stylecap.data.coco_attributes import AttributeLabels
+from keras_stylecap.data.json_files import parse
 from keras_stylecap.data.labelled_boxes import BoxedPhoto, LabelledBox
-from keras_stylecap.data.readers import parse
 from keras_stylecap.text.attribute_table import AttributeTable
 from keras_stylecap.text.tokens import tokenize
 from keras_stylecap.vision.photos import load_photo

@@ -2,18 +2,20 @@
 
 import logging
 import os
-import unicodedata
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from keras_stylecap.core.errors import DataError, PhotoError, UsageError
-from keras_stylecap.core.files import numbered_lines
-from keras_stylecap.data.folders import Sidecars, photos_in
+from keras_stylecap.data.folders import photos_in
 from keras_stylecap.data.record import Record
+from keras_stylecap.data.sidecars import SidecarLine, Sidecars, read_sidecar, styles_file
+from keras_stylecap.data.table import find_photo, typed_style
 from keras_stylecap.data.table_rows import read_rows
-from keras_stylecap.text.styles import style_name
+from keras_stylecap.text.escaping import escaped
+from keras_stylecap.text.shared_parts import warn_of_shared_parts
 from keras_stylecap.text.tokens import tokenize
 
 logger = logging.getLogger(__name__)
@@ -34,7 +36,7 @@ def read_own_captions(
         style: Of the captions that name none.
         photos: Where a table's relative paths start. The default is the table's folder.
     """
-    if not (style := _style(style)):
+    if not (style := typed_style(style)):
         raise UsageError("The style needs a name.")
     if source.is_dir():
         entries = list(_beside_photos(source, style))
@@ -50,27 +52,30 @@ def read_own_captions(
             return entry.problem
         if not tokenize(entry.record.text):
             return "it has no caption"
+        if control := re.search(r"[\x00-\x08\x0e-\x1b\x7f\ud800-\udfff]", entry.record.text):
+            return f"its caption has the character {control[0]!r}, which is no text"
         own = entry.record.style
         if own != style and own not in known_styles and len(photos_of[own]) == 1:
             return f"only this photo has the style {own!r}; is it a typo, or a comma out of quotes?"
         return ""
 
     if problems := [f"{x.place}: {problem}" for x in entries if (problem := problem_of(x))]:
-        raise DataError("\n  ".join([f"Nothing was trained. Put right in {source}:", *problems]))
+        lines = [f"Nothing was trained. Put right in {source}:", *dict.fromkeys(problems)]
+        raise DataError("\n  ".join(map(escaped, lines)))
     if not records:
         raise DataError(f"{source} has no captions.")
+    warn_of_shared_parts(record.text for record in records)
     return records
 
 
 def _in_table(table: Path, style: str, photos: Path) -> Iterator[_Entry]:
     for row in read_rows(table):
-        place = f"line {row.line}"
-        if row.problem or not row.image:
-            yield _Entry(place, None, row.problem or "it has no image")
-        elif photo := _find(row.image, photos):
-            yield _Entry(place, Record(row.image, photo, row.caption, _style(row.style) or style))
+        if row.problem:
+            yield _Entry(row.place, None, row.problem)
+        elif photo := find_photo(row.image, [photos]):
+            yield _Entry(row.place, Record(row.image, photo, row.caption, row.style or style))
         else:
-            yield _Entry(place, None, f"there is no file {str(photos / row.image)!r}")
+            yield _Entry(row.place, None, f"there is no file {str(photos / row.image)!r}")
 
 
 def _beside_photos(folder: Path, style: str) -> Iterator[_Entry]:
@@ -79,34 +84,27 @@ def _beside_photos(folder: Path, style: str) -> Iterator[_Entry]:
         if isinstance(found, PhotoError):
             raise DataError(str(found))
         photo = Path(found)
-        sidecar, short = sidecars.of(photo), photo.with_suffix(".txt")
-        if os.path.isfile(sidecar):
-            yield from _in_sidecar(sidecar, photo, style)
-        elif os.path.isfile(short):
-            advice = f"it could be of several photos; name it {sidecar.name!r} for {photo.name!r}"
-            yield _Entry(repr(str(short)), None, advice)
-        else:
-            lacking.append(found)
+        try:
+            if doubt := sidecars.doubt_about(photo):
+                yield _Entry(repr(found), None, doubt)
+            elif os.path.lexists(sidecar := sidecars.of(photo)):
+                yield from _in_sidecar(sidecar, photo, style)
+            else:
+                lacking.append(found)
+        except DataError as error:
+            yield _Entry(repr(found), None, str(error))
     if lacking:
         message = "Photos left out for lack of a .txt file: %d, such as %r."
         logger.warning(message, len(lacking), lacking[0])
 
 
 def _in_sidecar(sidecar: Path, photo: Path, style: str) -> Iterator[_Entry]:
-    try:
-        for number, text in list(numbered_lines(sidecar)) or [(1, "")]:
-            yield _Entry(f"{str(sidecar)!r}, line {number}", Record(photo.name, photo, text, style))
-    except DataError as error:
-        yield _Entry(repr(str(sidecar)), None, str(error))
-
-
-def _find(typed: str, photos: Path) -> Path | None:
-    """Windows writes backslashes, and macOS may store an accent apart from its letter."""
-    slashed = typed.replace("\\", "/")
-    forms = (typed, slashed, *(unicodedata.normalize(form, slashed) for form in ("NFC", "NFD")))
-    paths = (photos / os.path.expanduser(form) for form in forms)
-    return next((path for path in paths if os.path.isfile(path)), None)
-
-
-def _style(typed: str) -> str:
-    return style_name(" ".join(unicodedata.normalize("NFKC", typed).split()))
+    styles = styles_file(sidecar)
+    for line in read_sidecar(sidecar) or [SidecarLine("")]:
+        place = f"{str(sidecar)!r}, line {line.number}"
+        if line.sentence and not line.style and os.path.exists(styles):
+            advice = f"give it in {styles.name!r}, or delete that file to teach them all as {style}"
+            yield _Entry(place, None, f"lines have changed, so its style is not known; {advice}")
+        else:
+            own = typed_style(line.style or style)
+            yield _Entry(place, Record(photo.name, photo, line.sentence, own))

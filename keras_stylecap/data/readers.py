@@ -1,25 +1,28 @@
 """Readers of the published caption formats. Whitespace in a caption becomes single spaces."""
 
+import os
 import re
 from collections.abc import Sequence
 from itertools import groupby
 from pathlib import Path
 from typing import Literal, TypeVar
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from keras_stylecap.core.errors import DataError
-from keras_stylecap.core.files import numbered_lines, read_text
-from keras_stylecap.core.settings import describe
+from keras_stylecap.core.files import numbered_lines
+from keras_stylecap.data import flickr_style
+from keras_stylecap.data.csv_cells import csv_records
+from keras_stylecap.data.json_files import parse, validated
 from keras_stylecap.data.record import Record
+from keras_stylecap.data.table import NoHeaderError
+from keras_stylecap.data.table_rows import read_sound_rows
 from keras_stylecap.text.styles import NEUTRAL, style_name
-
-Layout = TypeVar("Layout", bound=BaseModel)
 
 
 class _CocoImage(BaseModel):
     id: int | str
-    file_name: str
+    file_name: str | None = None
 
 
 class _CocoAnnotation(BaseModel):
@@ -28,7 +31,7 @@ class _CocoAnnotation(BaseModel):
 
 
 class _Coco(BaseModel):
-    images: list[_CocoImage]
+    images: list[_CocoImage] | None = None
     annotations: list[_CocoAnnotation]
 
 
@@ -79,40 +82,73 @@ class _StyledRow(BaseModel):
 Image = TypeVar("Image", _SentiCapImage, _KarpathyImage)
 
 
-def read_coco(path: Path, photos: Path, style: str = NEUTRAL) -> list[Record]:
-    """COCO's captions file. Only `images` and `annotations` are needed."""
+def read_coco(path: Path, photos: Path, style: str = NEUTRAL, by_id: bool = False) -> list[Record]:
+    """COCO's captions file. Only `images` and `annotations` are needed.
+
+    Args:
+        by_id: No photo will be opened, so its id may stand in for its file's name.
+    """
     coco = parse(path, _Coco, "COCO captions")
-    names = {image.id: image.file_name for image in coco.images}
+    names = {image.id: image.file_name for image in coco.images or ()}
     records = []
     for note in coco.annotations:
-        if note.image_id not in names:
+        if note.image_id not in names and (names or not by_id):
             raise DataError(f"{path} has a caption for image {note.image_id!r}, not in `images`.")
-        records.append(_record(note.image_id, photos / names[note.image_id], note.caption, style))
+        if not (name := names.get(note.image_id)) and not by_id:
+            raise DataError(f"{path} has no `file_name` for image {note.image_id!r}.")
+        photo = photos / (name or str(note.image_id))
+        records.append(_record(note.image_id, photo, note.caption, style))
     return records
 
 
 def read_flickr(path: Path, photos: Path, style: str = NEUTRAL) -> list[Record]:
-    """Flickr8k's `name#0<TAB>caption` lines, or FlickrStyle's, which lack the `#0`."""
-    records = []
-    for number, line in numbered_lines(path):
-        key, tab, text = line.partition("\t")
-        if not tab:
-            raise DataError(f"Line {number} of {path} is not a file name, a tab and a caption.")
-        name = re.sub(r"#\d+$", "", key.strip())
-        records.append(_record(name, photos / name, text, style))
-    return records
+    """Flickr's captions in any of their layouts.
+
+    These are a table with a header, as Kaggle has them; Flickr8k's `name#0<TAB>caption` lines,
+    with or without the `#0`; and FlickrStyle10K's bare captions beside its `train.p`.
+    """
+    try:
+        found = [(row.image, row.caption, row.style) for row in read_sound_rows(path)]
+    except NoHeaderError:
+        found = [(name, text, "") for name, text in _without_header(path)]
+    named = ((re.sub(r"#\d+$", "", key).replace("\\", "/"), *rest) for key, *rest in found)
+    return [_record(name, photos / name, text, own or style) for name, text, own in named]
+
+
+def _without_header(path: Path) -> list[tuple[str, str]]:
+    lines, listing = list(numbered_lines(path)), path.with_name(flickr_style.NAMES_FILE)
+    if lines and "\t" not in lines[0][1] and os.path.isfile(listing):
+        names = flickr_style.read_names(listing)
+        if len(names) != len(lines):
+            raise DataError(
+                f"{path} has {len(lines):,} captions, and {listing} {len(names):,} names of photos."
+            )
+        return [(name, text) for name, (_, text) in zip(names, lines, strict=True)]
+    pairs = []
+    for number, line in lines:
+        for record in csv_records([line], "\t"):
+            cells = record.cells
+            if record.problem or any(cells[2:]):
+                cause = record.problem or (
+                    "it has more than a file name and a caption. Take out the other columns, or "
+                    "add a header that names image and caption"
+                )
+                raise DataError(f"Line {number} of {path}: {cause}.")
+            if len(cells) < 2:
+                raise DataError(
+                    f"Line {number} of {path} is not a file name, a tab and a caption. A table "
+                    "needs a header with image and caption, and FlickrStyle10K's bare captions "
+                    f"need its {flickr_style.NAMES_FILE} in their folder."
+                )
+            pairs.append((cells[0], cells[1]))
+    return pairs
 
 
 def read_jsonl(path: Path, photos: Path) -> list[Record]:
     """Lines of `{"image", "captions": {style: [caption, ...]}}`, and optionally `"names"`."""
     records = []
     for number, line in numbered_lines(path):
-        try:
-            row = _StyledRow.model_validate_json(line)
-        except ValidationError as error:
-            raise DataError(
-                f"Line {number} of {path} is not a photo's captions: {describe(error)}"
-            ) from error
+        row = validated(line, _StyledRow, f"Line {number} of {path} is not a photo's captions")
         records += [
             _record(row.image, photos / row.image, text, style_name(style))._replace(
                 names=row.names
@@ -174,10 +210,3 @@ def _in_split(images: Sequence[Image], split: str | None, path: Path) -> list[Im
 
 def _record(image_id: int | str, photo: Path, text: str, style: str) -> Record:
     return Record(image_id, photo, " ".join(text.split()), style)
-
-
-def parse(path: Path, layout: type[Layout], name: str) -> Layout:
-    try:
-        return layout.model_validate_json(read_text(path))
-    except ValidationError as error:
-        raise DataError(f"{path} is not a {name} file: {describe(error)}") from error

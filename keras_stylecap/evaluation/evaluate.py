@@ -11,7 +11,7 @@ from typing import Any
 
 from keras_stylecap.core.errors import UsageError
 from keras_stylecap.data.readers import read_senticap_pairs
-from keras_stylecap.evaluation.caption_file import CaptionFile
+from keras_stylecap.evaluation.caption_file import CaptionFile, read_together
 from keras_stylecap.evaluation.matching import match
 from keras_stylecap.evaluation.metrics.accuracy import SCORERS, Score, Scorer, TextsByPhoto
 from keras_stylecap.evaluation.metrics.java_scorers import METEOR_SECONDS, meteor_scorer, spice
@@ -30,6 +30,9 @@ FEW_PHOTOS = 50
 _WARNINGS = {
     "no_result": "Photos with references but no result, which are not scored",
     "unknown_id": "Results of photos that the references lack, which are not scored",
+    "renumbered": "The results' ids look renumbered, so these may be scored against another "
+    "photo's references. Give each result the references' id, or its `file`",
+    "id_of_other_file": "Results whose id is another photo's, which are matched by their file",
     "empty_caption": "Photos with an empty caption, which is scored as it is",
     "empty_reference": "Photos with an empty reference, which is left out",
     "unscored_style": "Styles that only the results or only the references have",
@@ -38,7 +41,7 @@ _WARNINGS = {
 
 def evaluate(
     results: File,
-    references: File,
+    references: File | Iterable[File],
     *,
     split: str | None = None,
     only: File | None = None,
@@ -46,7 +49,7 @@ def evaluate(
     n: int | None = None,
     metrics: str | Iterable[str] = (),
     pairs: File | None = None,
-    training: File | None = None,
+    training: File | Iterable[File] | None = None,
     training_only: File | None = None,
     photos: File | Iterable[File] = (),
     timeout: float = METEOR_SECONDS,
@@ -57,8 +60,10 @@ def evaluate(
     lists the photos that could not be scored as given, and `failed` the metrics that failed.
 
     Args:
-        results: COCO's list of `image_id` and `caption`, or the JSON Lines of `stylecap caption`.
-        references: COCO's, Flickr8k's, FlickrStyle's, SentiCap's or Karpathy's file.
+        results: COCO's list of `image_id` and `caption`, or a table, such as the JSON Lines or
+            CSV of `stylecap caption`.
+        references: COCO's, Flickr8k's, FlickrStyle's, SentiCap's or Karpathy's file, or a table.
+            Several are used together.
         split: Of SentiCap or Karpathy. Default: all.
         only: A file with the names of the photos to score.
         style: The one style to score, or the style of results that name none.
@@ -74,7 +79,7 @@ def evaluate(
         >>> evaluate("results.json", "captions_val2017.json", metrics=["meteor"])["cider"]
     """
     wanted = {name.strip().lower() for name in ([metrics] if isinstance(metrics, str) else metrics)}
-    folders = [Path(x) for x in ([photos] if isinstance(photos, str | os.PathLike) else photos)]
+    folders, training = _paths(photos), _paths(training or ())
     if unknown := sorted(wanted.difference(ON_REQUEST)):
         raise UsageError(
             f"No metric {unknown[0]!r} to ask for. There are: {', '.join(ON_REQUEST)}."
@@ -83,16 +88,15 @@ def evaluate(
         raise UsageError("n must be 1 or more, and the timeout from 0 to a million seconds.")
     if (folders or training_only) and not training:
         raise UsageError("`photos` and `training_only` need the `training` captions.")
+    if not (files := [CaptionFile(path) for path in _paths(references)]):
+        raise UsageError("Give at least one file of references.")
 
-    file = CaptionFile(Path(references))
-    records = file.read(split, Path(only) if only else None)
+    records = read_together(files, split, Path(only) if only else None)
     matched, problems = match(read_results(Path(results)), records, style and style_name(style), n)
     _warn(problems.found(), min(len(own.photos) for own in matched.values()))
     scored = [photo for own in matched.values() for photo in own.photos]
-    training_set = (
-        _training_set(Path(training), training_only, scored, folders) if training else None
-    )
-    pairs = pairs or (references if file.format == "senticap" else None)
+    training_set = _training_set(training, training_only, scored, folders) if training else None
+    pairs = pairs or next((file.path for file in files if file.format == "senticap"), None)
     listed = _listed_pairs(pairs) if "style" in wanted else {}
 
     failed: dict[str, str] = {}
@@ -114,6 +118,11 @@ def evaluate(
     }
 
 
+def _paths(given: File | Iterable[File]) -> list[Path]:
+    paths = map(Path, [given] if isinstance(given, str | os.PathLike) else given)
+    return list({path.resolve(): path for path in paths}.values())
+
+
 def _scorers(wanted: Collection[str], timeout: float, stack: ExitStack) -> dict[str, Scorer]:
     started = cache(lambda: stack.enter_context(meteor_scorer(timeout)))
 
@@ -125,10 +134,11 @@ def _scorers(wanted: Collection[str], timeout: float, stack: ExitStack) -> dict[
 
 
 def _training_set(
-    path: Path, only: File | None, scored: list[Path], folders: list[Path]
+    paths: Iterable[File], only: File | None, scored: list[Path], folders: list[Path]
 ) -> TrainingSet:
-    file = CaptionFile(path)
-    records = file.read("train" if file.has_splits else None, Path(only) if only else None)
+    files = [CaptionFile(Path(path)) for path in paths]
+    split = "train" if any(file.has_splits for file in files) else None
+    records = read_together(files, split, Path(only) if only else None)
     return TrainingSet(records, scored, folders)
 
 

@@ -3,16 +3,15 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from typing import NamedTuple
 
 from keras_stylecap.core.errors import DataError, UsageError
-from keras_stylecap.data.record import Record, photo_id
+from keras_stylecap.data.record import Record
+from keras_stylecap.evaluation.photo_index import Id, PhotoIndex
 from keras_stylecap.evaluation.results import Result
 from keras_stylecap.text.styles import NEUTRAL
 from keras_stylecap.text.tokens import tokenize
-
-Id = int | str
 
 
 class Matched(NamedTuple):
@@ -27,6 +26,8 @@ class Matched(NamedTuple):
 class Problems:
     no_result: list[Id] = field(default_factory=list)
     unknown_id: list[Id] = field(default_factory=list)
+    renumbered: list[Id] = field(default_factory=list)
+    id_of_other_file: list[Id] = field(default_factory=list)
     empty_caption: list[Id] = field(default_factory=list)
     empty_reference: list[Id] = field(default_factory=list)
     unscored_style: list[Id] = field(default_factory=list)
@@ -39,10 +40,11 @@ def match(
     results: Sequence[Result], records: Sequence[Record], style: str | None, n: int | None
 ) -> tuple[dict[str, Matched], Problems]:
     """By style. `n` keeps the first captions of each photo."""
-    problems, photos = Problems(), {record.image_id: record.photo for record in records}
+    problems, index = Problems(), PhotoIndex(records)
+    photos = index.photos
     problems.empty_reference = [r.image_id for r in records if not tokenize(r.text)]
     records = [r for r in records if tokenize(r.text)]
-    identified = _identified(results, photos, problems)
+    identified = _identified(results, index, problems)
     matched = {}
     for name, (asked, written) in _styles(results, records, style, problems).items():
         references = _by_photo((r.image_id, r.text) for r in records if r.style == written)
@@ -88,33 +90,41 @@ def _styles(
 
 
 def _identified(
-    results: Sequence[Result], photos: dict[Id, Path], problems: Problems
+    results: Sequence[Result], index: PhotoIndex, problems: Problems
 ) -> list[tuple[Id, Result]]:
-    """A result names its photo by the references' id or, failing that, by a file's name."""
-    ids, names = {str(image_id): image_id for image_id in photos}, defaultdict(set)
-    for image_id, path in photos.items():
-        aliases = {path.name, str(photo_id(path.name))}
-        # Among numbered photos, "5" is an id, and not the file 5.jpg.
-        aliases |= set() if isinstance(image_id, int) and path.stem.isdigit() else {path.stem}
-        for alias in aliases:
-            names[alias].add(image_id)
-
-    def photo_of(result: Result) -> Id | None:
-        if (given := str(result.image_id).strip()) in ids:
-            return ids[given]
-        name = PureWindowsPath(result.file or given).name  # Takes either kind of slash.
-        found = names.get(name) or names.get(str(photo_id(name))) or ()
-        return next(iter(found)) if len(found) == 1 else None
-
-    identified, files = [], dict[Id, str]()
-    for result in results:
-        if (photo := photo_of(result)) is None:
+    """A result names its photo by its file or, failing that, by the references' id."""
+    found = [
+        (r, index.by_file(r.file) if r.file else None, index.by_id(r.image_id)) for r in results
+    ]
+    problems.id_of_other_file = [
+        result.image_id
+        for result, by_file, by_id in found
+        if None not in (by_file, by_id) and by_file != by_id
+    ]
+    identified, files, numbered = [], dict[Id, str](), []
+    for result, photo, by_id in found:
+        # Where some ids are shown to be wrong, none is trusted over a file.
+        if photo is None and not (result.file and problems.id_of_other_file):
+            photo = index.by_file(str(result.image_id)) if by_id is None else by_id
+            numbered.append(result.image_id)
+        if photo is None:
             problems.unknown_id.append(result.image_id)
             continue
         if result.file and files.setdefault(photo, result.file) != result.file:
-            raise DataError(f"Both {files[photo]} and {result.file} pass for the photo {photo!r}.")
+            raise DataError(
+                f"Both {files[photo]!r} and {result.file!r} pass for the photo {photo!r}."
+            )
         identified.append((photo, result))
+    lacks_some = len({photo for photo, _ in identified}) < len(index.photos)
+    if problems.unknown_id and lacks_some and _count_up(numbered):
+        problems.renumbered = [x for x in numbered if index.by_id(x) is not None]
     return identified
+
+
+def _count_up(ids: Iterable[Id]) -> bool:
+    """Whether they run from 0 or 1 with few gaps, as the counter of a loop does."""
+    texts = {str(image_id).strip() for image_id in ids}
+    return len(texts) > 1 and texts <= set(map(str, range(len(texts) * 5 // 4 + 1)))
 
 
 def _by_photo(texts: Iterable[tuple[Id, str]]) -> dict[Id, list[str]]:

@@ -9,7 +9,7 @@ from typing import Any
 from keras_stylecap.core.errors import StylecapError
 from keras_stylecap.evaluation.matching import Matched
 from keras_stylecap.evaluation.metrics import diversity, judges, pairs
-from keras_stylecap.evaluation.metrics.accuracy import Scorer, TextsByPhoto, accuracy, oracle
+from keras_stylecap.evaluation.metrics.accuracy import Score, Scorer, TextsByPhoto, accuracy, oracle
 from keras_stylecap.evaluation.training_set import TrainingSet
 from keras_stylecap.text.tokens import tokenize
 
@@ -27,12 +27,13 @@ class Scorecard:
         self.firsts = [texts[0] for texts in self.captions]
         self.most = max(map(len, self.captions))
         self.scores: dict[str, Any] = {"photos": len(self.firsts), "n": self.most}
+        self._of_first_captions: dict[Scorer, dict[str, Score]] = {}
 
     def add_accuracy(self, scorers: Mapping[str, Scorer]) -> None:
         for name, scorer in scorers.items():
             self._add(name, partial(self._of_firsts, scorer))
         for name, scorer in scorers.items() if self.most > 1 else ():
-            self._add(name, partial(oracle, scorer, self.captions, self.references), "oracle_")
+            self._add(name, partial(self._of_best, scorer), "oracle_")
 
     def add_diversity(self, training: TrainingSet | None) -> None:
         if training:
@@ -62,7 +63,11 @@ class Scorecard:
         self._add("judges", partial(judges.judged_shares, self.firsts), "judged_")
 
     def _of_firsts(self, scorer: Scorer) -> dict[str, float]:
-        return {name: x.corpus for name, x in scorer(self.firsts, self.references).items()}
+        scores = self._of_first_captions[scorer] = scorer(self.firsts, self.references)
+        return {name: x.corpus for name, x in scores.items()}
+
+    def _of_best(self, scorer: Scorer) -> dict[str, float]:
+        return oracle(scorer, self.captions, self.references, self._of_first_captions[scorer])
 
     def _after_consensus(self, training: TrainingSet) -> dict[str, float]:
         ranked = training.reranked(self.matched)

@@ -1,5 +1,7 @@
 """Words that no caption may use, anywhere or of certain people."""
 
+import re
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import astuple, dataclass
 from pathlib import Path
@@ -48,18 +50,28 @@ class BanList:
 
     @classmethod
     def parse(cls, lines: Iterable[str], origin: str = "the ban list") -> "BanList":
-        """Each line is `word`, `word <person>` or `word <child>`. A `#` starts a comment."""
+        """Each line is `word`, `word <person>` or `word <child>`, and perhaps a ` # comment`."""
         by_mark: dict[str, set[str]] = {"": set(), "person>": set(), "child>": set()}
         for number, line in enumerate(lines, start=1):
-            entry = line.partition("#")[0].strip().lower()
-            if not entry:
+            if not (entry := _entry(line)):
                 continue
             text, _, mark = entry.partition("<")
-            words = tokenize(text)
-            if len(words) != 1 or mark not in by_mark:
+            word = text.strip()
+            # Its tokens alone will not do: those of "a$$" are the word "a".
+            if tokenize(word) != [word] or mark not in by_mark:
                 raise UsageError(
-                    f"Line {number} of {origin} is {line.strip()!r}. "
-                    "Write one word a line, alone or followed by <person> or <child>."
+                    f"Line {number} of {origin} is {line.strip()[:80]!r}. Write one word a line, "
+                    "with no symbols, alone or followed by <person> or <child>."
                 )
-            by_mark[mark].update(words)
+            by_mark[mark].add(word)
         return cls(*map(frozenset, by_mark.values()))
+
+
+def _entry(line: str) -> str:
+    """Without a comment, invisible characters, and the bullet, quotes and comma of a list."""
+    visible = "".join(c for c in line if unicodedata.category(c) != "Cf")
+    entry = re.split(r"(?:^|\s)#", unicodedata.normalize("NFKC", visible).lower())[0]
+    entry = re.sub(r"^[-*\u2022]\s", "", entry.strip()).rstrip(",; \t")
+    if re.fullmatch(r"""["'\u2018\u201c].+["'\u2019\u201d]""", entry):
+        entry = entry[1:-1]
+    return re.sub(r"(?<=\w\w)\.$", "", entry.strip())

@@ -6,6 +6,8 @@ from statistics import fmean
 from keras_stylecap.evaluation.metrics.accuracy import bleu
 from keras_stylecap.text.tokens import tokenize
 
+MUTUAL_CAPTIONS = 100  # Of a photo: the time goes by the square of their number.
+
 
 def distinct_share(captions: Sequence[Sequence[str]], asked: int) -> float:
     """Different captions among each photo's first `asked`, in percent of `asked`."""
@@ -24,7 +26,7 @@ def div_n(captions: Sequence[Sequence[str]], order: int) -> float:
 
 def mutual_bleu(captions: Sequence[Sequence[str]]) -> float:
     """mBLEU-4: each caption against its photo's others, with each rank as one corpus."""
-    several, scores = [list(texts) for texts in captions if len(texts) > 1], []
+    several, scores = [list(texts[:MUTUAL_CAPTIONS]) for texts in captions if len(texts) > 1], []
     for rank in range(max(map(len, several))):
         long_enough = [texts for texts in several if rank < len(texts)]
         others = [texts[:rank] + texts[rank + 1 :] for texts in long_enough]

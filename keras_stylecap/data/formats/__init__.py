@@ -1,0 +1,1 @@
+"""The formats in which captions are written, and read back to resume."""
