@@ -80,6 +80,7 @@ def test_each_form_gives_the_clean_files_captions(folder, form):
         "image,caption,caption 2,Caption_3\na.jpg,a dog,,a pup",
         "image,text1,text2\na.jpg,a dog,a pup",
         '{"image": "a.jpg", "captions": ["a dog", "a pup"]}',
+        '{"file":"a.jpg", "text": "a dog", "captions": [{"sentence": "x"}, {"sentence": "a pup"}]}',
         '{"image": "a.jpg", "captions": {"neutral": ["a dog", "a pup"]}}',
         '{"file": "a.jpg", "captions": [{"text": "a dog"}, {"text": "x", "sentence": "a pup"}]}\n'
         '{"file": "bad.jpg", "error": "cut off"}',

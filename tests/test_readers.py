@@ -79,6 +79,7 @@ def test_coco_needs_only_images_and_annotations(tmp_path):
         ("a.jpg\tcaf\u00e9".encode("cp1252"), "flickr8k", "not UTF-8"),
         ("a.jpg\t0\ta dog", "flickr8k", "Line 1 .* more than a file name and a caption"),
         ("a.jpg#0\ta dog\nb.jpg#0\ta cat\tchecked", "flickr8k", "Line 2 .* more than"),
+        ("a dog\ta.jpg#0", "flickr8k", "Line 1 .* not a file name"),
         ("a dog runs .", "flickr8k", "train.p"),
         pytest.param("[" * 100_000, "coco", "nested more than 100 deep", id="deep"),
         (json.dumps(COCO | {"images": [{"id": 7}]}), "coco", "no `file_name` for image 7"),

@@ -2,6 +2,7 @@
 
 import os
 import re
+import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -117,7 +118,7 @@ def _in_table(table: Path, folders: Sequence[Path]) -> Iterator[PhotoTask]:
 
 def _options(row: TableRow) -> dict[str, Any]:
     options = {
-        "subject": re.sub(r"[\t\n]+", " ", row.text("subject")),
+        "subject": " ".join(unicodedata.normalize("NFC", row.text("subject")).split()),
         "style": [typed_style(style) for style in _items(row, "style")],
         "include": _items(row, "include"),
         "avoid": _items(row, "avoid"),

@@ -12,12 +12,14 @@ from pydantic import BaseModel
 from keras_stylecap.core.errors import DataError
 from keras_stylecap.core.files import numbered_lines
 from keras_stylecap.data import flickr_style
-from keras_stylecap.data.csv_cells import csv_records
+from keras_stylecap.data.csv_cells import csv_records, names_a_photo
 from keras_stylecap.data.json_files import parse, validated
 from keras_stylecap.data.record import Record
 from keras_stylecap.data.table import NoHeaderError
 from keras_stylecap.data.table_rows import read_sound_rows
 from keras_stylecap.text.styles import NEUTRAL, style_name
+
+_NUMBER = re.compile(r"#\d+$")  # Of a caption, after its photo's name.
 
 
 class _CocoImage(BaseModel):
@@ -111,7 +113,7 @@ def read_flickr(path: Path, photos: Path, style: str = NEUTRAL) -> list[Record]:
         found = [(row.image, row.caption, row.style) for row in read_sound_rows(path)]
     except NoHeaderError:
         found = [(name, text, "") for name, text in _without_header(path)]
-    named = ((re.sub(r"#\d+$", "", key).replace("\\", "/"), *rest) for key, *rest in found)
+    named = ((_NUMBER.sub("", key).replace("\\", "/"), *rest) for key, *rest in found)
     return [_record(name, photos / name, text, own or style) for name, text, own in named]
 
 
@@ -134,7 +136,7 @@ def _without_header(path: Path) -> list[tuple[str, str]]:
                     "add a header that names image and caption"
                 )
                 raise DataError(f"Line {number} of {path}: {cause}.")
-            if len(cells) < 2:
+            if len(cells) < 2 or (" " not in cells[1] and names_a_photo(_NUMBER.sub("", cells[1]))):
                 raise DataError(
                     f"Line {number} of {path} is not a file name, a tab and a caption. A table "
                     "needs a header with image and caption, and FlickrStyle10K's bare captions "

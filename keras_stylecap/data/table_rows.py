@@ -16,7 +16,7 @@ from keras_stylecap.data.table_columns import Columns
 
 _COLUMNS = Columns(("image", "caption"), ("style", "error"))
 # `stylecap caption` writes these, so nobody expects them to be read.
-_OUR_OWN = {"confidence", "finished", "retrieved", "score", "image_id", "text"}
+_OUR_OWN = {"confidence", "finished", "retrieved", "score", "image_id"}
 
 
 class Row(NamedTuple):
@@ -38,6 +38,7 @@ def read_rows(path: Path, plain: bool = False) -> list[Row]:
     rows: list[Row] = []
     failed, ignored = [], dict[str, None]()
     for row in read_table(path, _COLUMNS):
+        row = _with_corrected_text(row)
         captions = row.values.get("caption")
         if captions == [[]] or (not captions and "error" in row.values):
             failed.append(row.place)
@@ -60,6 +61,16 @@ def read_sound_rows(path: Path, plain: bool = False) -> list[Row]:
     if bad := next((row for row in rows if row.problem), None):
         raise DataError(f"{path}, {bad.place}: {bad.problem}.")
     return rows
+
+
+def _with_corrected_text(row: TableRow) -> TableRow:
+    """In our `metadata.jsonl`, `text` repeats the first caption, and is what people correct."""
+    match row.values.get("caption"), row.cells.get("text"):
+        case [[dict(first), *rest]], str(text) if text:
+            captions = [[first | {"sentence": text, "text": text}, *rest]]
+            cells = row.cells | {"text": ""}
+            return row._replace(values=row.values | {"caption": captions}, cells=cells)
+    return row
 
 
 def _captions_in(row: TableRow, plain: bool) -> Iterator[Row]:

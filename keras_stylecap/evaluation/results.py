@@ -9,7 +9,7 @@ from pydantic import BaseModel, RootModel
 from keras_stylecap.core.errors import DataError
 from keras_stylecap.core.files import read_text
 from keras_stylecap.data.json_files import parse
-from keras_stylecap.data.source import StyleName
+from keras_stylecap.data.table import typed_style
 from keras_stylecap.data.table_rows import read_sound_rows
 
 
@@ -25,7 +25,7 @@ class Result(NamedTuple):
 class _Row(BaseModel):
     image_id: int | str
     caption: str | list[str] | None
-    style: StyleName | None = None
+    style: str | None = None
     file: str | None = None
     file_name: str | None = None
 
@@ -45,5 +45,5 @@ def read_results(path: Path) -> list[Result]:
 def _coco_results(path: Path) -> Iterator[Result]:
     for row in parse(path, RootModel[list[_Row]], "COCO results").root:
         texts = row.caption if isinstance(row.caption, list) else [row.caption or ""]
-        file = row.file or row.file_name
-        yield from (Result(row.image_id, file, text, row.style) for text in texts or [""])
+        file, style = row.file or row.file_name, typed_style(row.style or "") or None
+        yield from (Result(row.image_id, file, text, style) for text in texts or [""])
