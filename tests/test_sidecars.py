@@ -107,7 +107,9 @@ def test_each_line_keeps_its_style_through_corrections(run):
 
 def test_two_rows_cannot_share_a_sidecar(run):
     Path("t.csv").write_text("image,subject\nd/a.png,Mug\nd/a.png,Cup")
-    assert "line 3" in run("--table", "t.csv", "--sidecar", ".txt", status=2).stderr
+    errors = run("--table", "t.csv", "--sidecar", ".txt", status=1).stderr
+    assert "line 3: d/a.png has one sidecar" in errors
+    assert written() == {"a.txt": "Mug sits, neutral.\n"}
 
 
 def test_with_an_output_file_a_missing_sidecar_is_written_and_a_changed_one_named(run, caplog):

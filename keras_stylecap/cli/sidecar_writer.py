@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from keras_stylecap.core.errors import DataError, PhotoError, UsageError
+from keras_stylecap.core.errors import DataError, PhotoError
 from keras_stylecap.core.results import Caption
 from keras_stylecap.data.photo_tasks import PhotoTask
 from keras_stylecap.data.sidecars import SidecarLine, Sidecars, read_sidecar, write_sidecar
@@ -28,20 +28,19 @@ class SidecarWriter:
         self._sidecars, self._overwrite, self._kept = Sidecars(suffix), overwrite, 0
         asked = (x for task in tasks for x in task.options.get("style") or styles or [NEUTRAL])
         self._notes_styles = len(set(map(style_name, asked))) > 1
-        rows: dict[str, PhotoTask] = {}
-        for task in (task for task in tasks if task.place and not task.error):
-            if (first := rows.setdefault(os.path.abspath(task.file), task)) is not task:
-                raise UsageError(
-                    f"A photo has one sidecar, but {first.place} and {task.place} name the same "
-                    "one. Put its styles in one cell, with commas."
-                )
+        self._first_row = {os.path.abspath(x.file): x for x in tasks[::-1] if not x.error}
 
     def captions_of(
         self, caption: Callable[[PhotoTask], list[Caption]], task: PhotoTask
     ) -> list[Caption] | list[SidecarLine]:
         if not os.path.isfile(task.file):
             return caption(task)  # It will say what is wrong.
-        photo = Path(task.file)
+        photo, first = Path(task.file), self._first_row[os.path.abspath(task.file)]
+        if task.place and task is not first:
+            raise PhotoError(
+                f"{photo} has one sidecar, which is that of {first.place}. For several styles, "
+                "list them in one cell."
+            )
         if kept := self._keep(photo):
             return kept
         if not (captions := caption(task)):
