@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict, FiniteFloat, PositiveFloat, RootModel
 
-from keras_stylecap.core.errors import DataError, PhotoError
+from keras_stylecap.core.errors import DataError, PhotoError, UsageError
 from keras_stylecap.data.coco_attributes import AttributeLabels
 from keras_stylecap.data.labelled_boxes import BoxedPhoto, LabelledBox
 from keras_stylecap.data.readers import parse
@@ -78,8 +78,16 @@ def read_instances(
     return _read_coco_layout(path, photos, labelled)
 
 
-def read_entities(path: Path, photos: Path, table: AttributeTable) -> list[BoxedPhoto]:
-    """A box has each of the table's attributes that is a word in one of its `phrases`."""
+def read_entities(
+    path: Path, photos: Path, table: AttributeTable, kinds: Sequence[str] = ()
+) -> list[BoxedPhoto]:
+    """A box has each of the table's attributes that is a word in one of its `phrases`.
+
+    It has a label if those end on a noun of one of the table's `kinds`.
+    """
+    if unknown := set(kinds) - set(table.nouns):
+        raise UsageError(f"The table of attributes has no kind {', '.join(sorted(unknown))}.")
+    labels = {label for kind in kinds for label in table.nouns[kind]}
 
     def labelled(note: _Annotation, box: Four, category: str) -> LabelledBox:
         if note.phrases is None:
@@ -89,12 +97,12 @@ def read_entities(path: Path, photos: Path, table: AttributeTable) -> list[Boxed
         subject = (
             "person" if category == "people" else max(named, key=named.__getitem__, default=None)
         )
-        return LabelledBox(
-            box, None, frozenset(table.attributes).intersection(set().union(*phrases)), subject
-        )
+        attributes = frozenset(table.attributes).intersection(set().union(*phrases))
+        return LabelledBox(box, subject if subject in labels else None, attributes, subject)
 
     # A photo with no box would otherwise pass for one that has no objects.
-    return [photo for photo in _read_coco_layout(path, photos, labelled) if photo.boxes]
+    found = _read_coco_layout(path, photos, labelled)
+    return [photo._replace(only_mentioned=True) for photo in found if photo.boxes]
 
 
 def read_plain(path: Path, photos: Path) -> list[BoxedPhoto]:

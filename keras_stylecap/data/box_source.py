@@ -11,6 +11,7 @@ from keras_stylecap.data.box_readers import read_entities, read_instances, read_
 from keras_stylecap.data.coco_attributes import read_coco_attributes
 from keras_stylecap.data.labelled_boxes import BoxedPhoto
 from keras_stylecap.text.attribute_table import AttributeTable
+from keras_stylecap.text.lexicon import Words
 
 _HELD_OUT_EVERY = 20
 
@@ -24,6 +25,7 @@ class BoxSource(Settings):
         photos: The folder of its photos.
         coco_attributes: COCO Attributes' pickle, whose labels go to the boxes of `coco`.
         min_votes: The share of its labellers who must have seen an attribute.
+        kinds: The boxes of `entities` teach the classes of these kinds, in the table of attributes.
         part: `held_out` is every twentieth photo, and `rest` the others.
         first: Only this many photos.
         share: Of the photos, drawn afresh for each epoch.
@@ -34,6 +36,7 @@ class BoxSource(Settings):
     photos: Path = Path()
     coco_attributes: Path | None = None
     min_votes: float = Field(0.1, gt=0, le=1)
+    kinds: Words = ()
     part: Literal["all", "held_out", "rest"] = "all"
     first: PositiveInt | None = None
     share: float = Field(1, gt=0, le=1)
@@ -42,6 +45,8 @@ class BoxSource(Settings):
     def _fits_its_format(self) -> Self:
         if self.coco_attributes and self.format != "coco":
             raise ValueError("coco_attributes goes with the format coco")
+        if self.kinds and self.format != "entities":
+            raise ValueError("kinds goes with the format entities")
         return self
 
     def read(self, root: Path, table: AttributeTable) -> list[BoxedPhoto]:
@@ -49,7 +54,7 @@ class BoxSource(Settings):
         if self.format == "plain":
             records = read_plain(path, photos)
         elif self.format == "entities":
-            records = read_entities(path, photos, table)
+            records = read_entities(path, photos, table, self.kinds)
         elif self.coco_attributes:
             attributes = read_coco_attributes(root / self.coco_attributes, self.min_votes)
             records = read_instances(path, photos, attributes)

@@ -27,11 +27,12 @@ class LabelledBox(NamedTuple):
 class BoxedPhoto(NamedTuple):
     photo: Path
     boxes: tuple[LabelledBox, ...]
+    only_mentioned: bool = False  # Only what its captions speak of has a box.
 
     @property
     def has_labels(self) -> bool:
         """Whether all of the photo's objects are taken to be among its boxes."""
-        return all(box.label is not None for box in self.boxes)
+        return not self.only_mentioned and all(box.label is not None for box in self.boxes)
 
 
 def label_arrays(

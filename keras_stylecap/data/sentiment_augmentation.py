@@ -7,12 +7,12 @@ from functools import partial
 from pathlib import Path
 from typing import Literal
 
+import numpy as np
 from pydantic import NonNegativeFloat
 
 from keras_stylecap.core.errors import DataError
 from keras_stylecap.core.settings import Settings
 from keras_stylecap.data.adjective_rules import AdjectiveRule, PhotoRule, RandomRule
-from keras_stylecap.data.feature_cache import read_entry
 from keras_stylecap.data.record import Record
 from keras_stylecap.data.source import Source
 from keras_stylecap.text.augmentation import Augmenter
@@ -42,7 +42,7 @@ class AugmentationSettings(Settings):
 
 def augment(
     records: Sequence[Record],
-    entries: Mapping[Path, Path],
+    pooled: Mapping[Path, np.ndarray],
     lexicon: Lexicon,
     settings: AugmentationSettings,
     encoder: EncoderSpec,
@@ -61,7 +61,7 @@ def augment(
         for record, words in neutral:
             groups[record.photo] |= augmenter.groups_in(words)
         rule = PhotoRule(
-            {photo: read_entry(entries[photo]).pooled for photo in groups},
+            {photo: pooled[photo] for photo in groups},
             groups,
             {pair: settings.frequency_weight * math.log(n) for pair, n in augmenter.counts.items()},
             partial(encode_phrases, encoder),

@@ -1,6 +1,6 @@
-"""What both captioners share: their arguments, and how they read a photo.
+"""What both captioners share: their arguments, and how they read a photo and its concepts.
 
-B photos, K regions, D feature width, C context width.
+B photos, R rows, T steps, K regions, D feature width, C context width, M word width, V words.
 """
 
 from collections.abc import Mapping
@@ -11,16 +11,35 @@ from keras import initializers, layers, ops
 
 from keras_stylecap.core.tensor import Tensor
 from keras_stylecap.models.attention import Attention, AttentionCache
-from keras_stylecap.models.building_blocks import apply_dense, built, dense
+from keras_stylecap.models.building_blocks import (
+    apply_dense,
+    built,
+    caption_rows,
+    cross_entropy,
+    dense,
+)
+from keras_stylecap.models.concept_reader import (
+    ConceptCache,
+    ConceptReader,
+    copy_targets,
+    known_words,
+)
 from keras_stylecap.models.model_settings import ModelSettings
+from keras_stylecap.models.punctuation_head import PunctuationHead
 from keras_stylecap.models.standardizer import Standardizer
 from keras_stylecap.models.summed_loss_model import SummedLossModel, Sums
+from keras_stylecap.text.vocabulary import END, PAD
 
 SettingsT = TypeVar("SettingsT", bound=ModelSettings)
 
 
 class CaptionModel(SummedLossModel, Generic[SettingsT]):
-    """Give every layer a `name`: presets and checkpoints store its variables under it."""
+    """Give every layer a `name`: presets and checkpoints store its variables under it.
+
+    With `concept_dim`, the input also has those of a `ConceptReader` for N slots, and may have
+    `copies` [B, T + 1], as in `copy_targets`, and `forms` [B, T + 1], as in `text.sentences`. The
+    logits then have 2N more classes, which begin to copy a name.
+    """
 
     title: ClassVar[str]
     settings_class: type[SettingsT]
@@ -50,6 +69,16 @@ class CaptionModel(SummedLossModel, Generic[SettingsT]):
         if settings.use_pooled:
             self.pooled_scale = built(Standardizer(name="pooled_scale"), depth)
             self.pooled_layer = dense("pooled_layer", depth, self.summary_dim, bias=True)
+
+    def _build_concept_layers(self, state_dim: int) -> None:
+        """`state_dim` is the width of what decides which name to copy."""
+        self.concepts: ConceptReader | None = None
+        self.punctuation: PunctuationHead | None = None
+        if self.settings.concept_dim:
+            self.concepts = ConceptReader(
+                self.settings, self.feature_dim, state_dim, name="concepts"
+            )
+            self.punctuation = PunctuationHead(self.settings.word_dim, name="punctuation")
 
     def _embedding(self, name: str, count: int, width: int) -> layers.Embedding:
         limit = self.settings.embedding_init_range
@@ -98,6 +127,59 @@ class CaptionModel(SummedLossModel, Generic[SettingsT]):
             return inputs["style_weights"]
         style = ops.cast(inputs["style"], "int32")
         return ops.one_hot(style, self.num_styles, dtype=self.compute_dtype)
+
+    def form_logits(self, tokens: Tensor) -> Tensor:
+        """[R, T, forms], for whole captions without their start token. It needs `concept_dim`."""
+        assert self.punctuation
+        words = self.word_embedding(known_words(tokens, self.vocabulary_size))
+        return self.punctuation.logits(words * ops.cast(tokens > END, words.dtype)[..., None])
+
+    def _embed(self, concepts: ConceptCache | None, tokens: Tensor, copied: Tensor) -> Tensor:
+        """[R, T, M]. `copied` [R, T, N] is the chance that a token was copied from each slot."""
+        if not (self.concepts and concepts):
+            return self.word_embedding(tokens)
+        words = self.word_embedding(known_words(tokens, self.vocabulary_size))
+        return words if copied is None else words + self.concepts.copied_embedding(concepts, copied)
+
+    def _embed_last(self, concepts: ConceptCache | None, tokens: Tensor, copied: Tensor) -> Tensor:
+        """[R, M], for one step of a search."""
+        copied = None if copied is None else copied[:, None]
+        return self._embed(concepts, tokens[:, None], copied)[:, 0]
+
+    def _embed_captions(
+        self, concepts: ConceptCache | None, inputs: Mapping[str, Tensor]
+    ) -> Tensor:
+        """[R, T + 1, M], of the input's `tokens`."""
+        copied = None
+        if concepts and "copies" in inputs:
+            slot = (ops.cast(caption_rows(inputs["copies"])[0], "int32") + 1) // 2
+            copied = ops.one_hot(slot, 1 + concepts.values.shape[1])[..., 1:]
+        return self._embed(concepts, caption_rows(inputs["tokens"])[0], copied)
+
+    def _with_copy_logits(
+        self, concepts: ConceptCache | None, states: Tensor, logits: Tensor
+    ) -> Tensor:
+        if not (self.concepts and concepts):
+            return logits
+        return ops.concatenate([logits, self.concepts.copy_logits(concepts, states, logits)], -1)
+
+    def _text_losses(self, x: Any, y_pred: Any) -> dict[str, Tensor]:
+        """Each [R]: `word_loss` and, with concepts, `punctuation_loss`."""
+        tokens = caption_rows(x["tokens"])[0]
+        choices = tokens[:, 1:]
+        counted = real = ops.cast(ops.not_equal(choices, PAD), "float32")
+        if self.concepts and "copies" in x:
+            copies = caption_rows(x["copies"])[0]
+            choices, is_choice = copy_targets(tokens, copies, self.vocabulary_size)
+            counted = real * ops.cast(is_choice, "float32")
+        smoothing = self.settings.label_smoothing
+        missed = cross_entropy(y_pred["logits"], choices, smoothing, self.vocabulary_size)
+        losses = {"word_loss": ops.sum(missed * counted, axis=1)}
+        if self.punctuation:
+            forms = caption_rows(x["forms"])[0][:, 1:] if "forms" in x else ops.zeros_like(choices)
+            missed = cross_entropy(y_pred["form_logits"], forms, 0.0)
+            losses["punctuation_loss"] = ops.sum(missed * real, axis=1)
+        return losses
 
     def _sum_losses(self, x: Any, y_pred: Any, sample_weight: Any = None) -> Sums:
         raise NotImplementedError

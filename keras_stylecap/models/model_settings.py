@@ -24,7 +24,7 @@ class ModelSettings(Settings):
         word_dropout: Rate on word embeddings.
         label_smoothing: Share of the word loss spread over the vocabulary.
         concept_dim: If set, the model attends to a photo's concepts at this width, can copy their
-            names, and predicts capitals and commas. Senti-Attend only.
+            names, and predicts capitals and commas.
         standardize_features: `adapt` gives each feature channel zero mean and unit variance.
         embedding_init_range: Embeddings start uniform within this distance of zero.
     """

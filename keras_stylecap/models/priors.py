@@ -73,19 +73,43 @@ class AttributePrior(Prior):
         return grouped_matmul(attention, prepared)
 
 
+class StyledAttributePrior(AttributePrior):
+    """The first axes say in what mood, as `styles` has it, and the others what is there."""
+
+    def __init__(
+        self, latent_dim: int, num_attributes: int, styles: SentimentPrior, **kwargs: Any
+    ) -> None:
+        super().__init__(latent_dim - styles.latent_dim, num_attributes, **kwargs)
+        self.styles = styles
+
+    def prepare(self, inputs: Mapping[str, Tensor], samples: int) -> Tensor:
+        # Attention sums to 1, so a part that all regions share comes through as it is.
+        attributes = super().prepare(inputs, samples)
+        style = self.styles.prepare(inputs, 1)[:, None] + ops.zeros_like(attributes[..., :1])
+        return ops.concatenate([style, attributes], axis=-1)
+
+
 def build_prior(settings: StyleSeqCVAESettings, num_styles: int) -> Prior:
-    if settings.follows_attributes:
-        if not settings.num_attributes:
-            raise UsageError(f"The prior {settings.prior} needs num_attributes.")
-        return AttributePrior(settings.latent_dim, settings.num_attributes, name="prior")
+    width, attributes = settings.latent_dim, settings.num_attributes
     if settings.prior == "standard":
-        return Prior(settings.latent_dim, name="prior")
+        return Prior(width, name="prior")
+    if not settings.follows_attributes:
+        return _sentiment_prior(settings, width, num_styles)
+    if not attributes:
+        raise UsageError(f"The prior {settings.prior} needs num_attributes.")
+    if not settings.style_axes:
+        return AttributePrior(width, attributes, name="prior")
+    styles = _sentiment_prior(settings, settings.style_axes, num_styles)
+    return StyledAttributePrior(width, attributes, styles, name="prior")
+
+
+def _sentiment_prior(settings: StyleSeqCVAESettings, width: int, num_styles: int) -> SentimentPrior:
     clusters = (
         settings.clusters or [*SENTIMENT_CLUSTERS.values(), *[None] * num_styles][:num_styles]
     )
     if len(clusters) != num_styles:
         raise UsageError(f"clusters has {len(clusters)} values for {num_styles} styles.")
-    return SentimentPrior(settings.latent_dim, clusters, name="prior")
+    return SentimentPrior(width, clusters, name="prior")
 
 
 def gaussian_kl(mean: Tensor, log_variance: Tensor, prior_mean: Tensor) -> Tensor:

@@ -24,18 +24,12 @@ from keras_stylecap.models.building_blocks import (
     repeat_per_sample,
 )
 from keras_stylecap.models.caption_model import CaptionModel
-from keras_stylecap.models.concept_reader import (
-    ConceptCache,
-    ConceptReader,
-    copy_targets,
-    known_words,
-)
+from keras_stylecap.models.concept_reader import ConceptCache
 from keras_stylecap.models.named_matmul import Kernels, NamedMatmul, named_matmul
-from keras_stylecap.models.punctuation_head import PunctuationHead
 from keras_stylecap.models.senti_attend_settings import SentiAttendSettings
 from keras_stylecap.models.summed_loss_model import EXAMPLES, Sums
 from keras_stylecap.models.unroll import unroll
-from keras_stylecap.text.vocabulary import END, PAD
+from keras_stylecap.text.vocabulary import PAD
 
 
 class StepConstants(NamedTuple):
@@ -74,9 +68,7 @@ class SentiAttend(CaptionModel[SentiAttendSettings]):
     - `style` [B], an index;
     - `tokens` [B, T + 1]: the start token, the words, the end token, then padding.
 
-    With `concept_dim`, it also has the inputs of a `ConceptReader` for N slots, and may have
-    `copies` [B, T + 1], as in `copy_targets`, and `forms` [B, T + 1], as in `text.sentences`. The
-    logits then have 2N more classes, which begin to copy a name.
+    With `concept_dim` there are more inputs and logits, which `CaptionModel` lists.
 
     The output has `logits` [B, T, V] for `tokens[:, 1:]`, `attention` [B, T, K] and, in the `full`
     variant, `style_logits` [B, T, styles].
@@ -107,11 +99,8 @@ class SentiAttend(CaptionModel[SentiAttendSettings]):
         self._build_summary_layers()
         self._build_style_layers()
         self._build_word_layers()
-        self.concepts = self.punctuation = None
-        if self.settings.concept_dim:
-            state_dim = self.settings.hidden_dim + self.context_dim + self.settings.concept_dim
-            self.concepts = ConceptReader(self.settings, feature_dim, state_dim, name="concepts")
-            self.punctuation = PunctuationHead(self.settings.word_dim, name="punctuation")
+        settings = self.settings
+        self._build_concept_layers(settings.hidden_dim + self.context_dim + settings.concept_dim)
         self.drop = layers.Dropout(self.settings.dropout, name="drop")
         self.drop_style = layers.Dropout(self.settings.style_dropout, name="drop_style")
         self._build_input_dropout()
@@ -205,8 +194,7 @@ class SentiAttend(CaptionModel[SentiAttendSettings]):
 
         `copied` [R, N] is the chance that each token was copied from each slot.
         """
-        copied = None if copied is None else copied[:, None]
-        word = self._embed(condition, tokens[:, None], copied)[:, 0]
+        word = self._embed_last(condition.concepts, tokens, copied)
         matmul = named_matmul(condition.kernels)
         (features, _), state = self._recurrent_step(
             matmul, condition.constants, self.word_terms(word), state
@@ -217,11 +205,8 @@ class SentiAttend(CaptionModel[SentiAttendSettings]):
     def call(self, inputs: Mapping[str, Tensor], training: bool = False) -> dict[str, Tensor]:
         tokens, samples = caption_rows(inputs["tokens"])
         condition, first_state = self.begin(inputs, samples, training)
-        copied = None
-        if condition.concepts and "copies" in inputs:
-            slot = (ops.cast(caption_rows(inputs["copies"])[0][:, :-1], "int32") + 1) // 2
-            copied = ops.one_hot(slot, 1 + condition.concepts.values.shape[1])[..., 1:]
-        words = self.drop_word(self._embed(condition, tokens[:, :-1], copied), training=training)
+        words = self._embed_captions(condition.concepts, inputs)[:, :-1]
+        words = self.drop_word(words, training=training)
         # Only the recurrence is in the loop; the matmuls before and after take all steps at once.
         terms = apply_dense(self.word_terms, words)
         features, attention = unroll(
@@ -237,20 +222,6 @@ class SentiAttend(CaptionModel[SentiAttendSettings]):
         if self.punctuation:
             outputs["form_logits"] = self.form_logits(tokens[:, 1:])
         return outputs
-
-    def form_logits(self, tokens: Tensor) -> Tensor:
-        """[R, T, forms], for whole captions without their start token. It needs `concept_dim`."""
-        assert self.punctuation
-        words = self.word_embedding(known_words(tokens, self.vocabulary_size))
-        return self.punctuation.logits(words * ops.cast(tokens > END, words.dtype)[..., None])
-
-    def _embed(self, condition: Condition, tokens: Tensor, copied: Tensor) -> Tensor:
-        if not (self.concepts and condition.concepts):
-            return self.word_embedding(tokens)
-        words = self.word_embedding(known_words(tokens, self.vocabulary_size))
-        if copied is None:
-            return words
-        return words + self.concepts.copied_embedding(condition.concepts, copied)
 
     def _style(self, table: layers.Embedding | None, weights: Tensor, training: bool) -> Tensor:
         if table is None:
@@ -295,41 +266,23 @@ class SentiAttend(CaptionModel[SentiAttendSettings]):
             features = self.drop(ops.tanh(features), training=training)
         logits = ops.tensordot(features, condition.word_kernel, 1)
         logits += (self.word_bias + condition.logits)[:, None]
-        if not (self.concepts and condition.concepts):
-            return logits
-        return ops.concatenate(
-            [logits, self.concepts.copy_logits(condition.concepts, states, logits)], -1
-        )
+        return self._with_copy_logits(condition.concepts, states, logits)
 
     def _sum_losses(self, x: Any, y_pred: Any, sample_weight: Any = None) -> Sums:
-        settings = self.settings
         tokens, samples = caption_rows(x["tokens"])
-        targets = tokens[:, 1:]
+        targets, terms = tokens[:, 1:], self._text_losses(x, y_pred)
         real = ops.cast(ops.not_equal(targets, PAD), "float32")
-        choices, counted = targets, real
-        if self.concepts and "copies" in x:
-            choices, is_choice = copy_targets(
-                tokens, caption_rows(x["copies"])[0], self.vocabulary_size
-            )
-            counted *= ops.cast(is_choice, "float32")
-        word = cross_entropy(
-            y_pred["logits"], choices, settings.label_smoothing, self.vocabulary_size
-        )
         attended = ops.sum(ops.cast(y_pred["attention"], "float32") * real[..., None], axis=1)
         mask = x.get("region_mask")
         regions = 1 if mask is None else repeat_per_sample(ops.cast(mask, "float32"), samples)
-        terms = [ops.sum(word * counted, axis=1), ops.sum(regions * (1 - attended) ** 2, axis=1)]
+        terms["attention_loss"] = ops.sum(regions * (1 - attended) ** 2, axis=1)
         if self._has_l2:
             style = repeat_per_sample(ops.cast(x["style"], targets.dtype), samples)
             styles = ops.zeros_like(targets) + style[:, None]
-            missed = cross_entropy(y_pred["style_logits"], styles, 0.0)
-            terms.append(ops.sum(missed * real, axis=1) / ops.maximum(ops.sum(real, axis=1), 1))
-        if self.punctuation:
-            forms = caption_rows(x["forms"])[0][:, 1:] if "forms" in x else ops.zeros_like(targets)
-            terms.append(ops.sum(cross_entropy(y_pred["form_logits"], forms, 0.0) * real, axis=1))
-        if sample_weight is not None:
-            terms = [term * caption_weights(sample_weight, samples) for term in terms]
-        sums = {m.name: ops.sum(term) for m, term in zip(self.loss_terms, terms, strict=True)}
+            missed = ops.sum(cross_entropy(y_pred["style_logits"], styles, 0.0) * real, axis=1)
+            terms["sentiment_loss"] = missed / ops.maximum(ops.sum(real, axis=1), 1)
+        weights = 1.0 if sample_weight is None else caption_weights(sample_weight, samples)
+        sums = {name: ops.sum(term * weights) for name, term in terms.items()}
         return sums | {EXAMPLES: ops.cast(ops.shape(targets)[0], "float32")}
 
     def loss_from(self, sums: Sums) -> Tensor:

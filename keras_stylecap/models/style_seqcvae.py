@@ -16,13 +16,13 @@ from keras_stylecap.models.building_blocks import (
     biases_of,
     caption_rows,
     caption_weights,
-    cross_entropy,
     dense,
     kernels_of,
     lstm_update,
     repeat_per_sample,
 )
 from keras_stylecap.models.caption_model import CaptionModel
+from keras_stylecap.models.concept_reader import ConceptCache
 from keras_stylecap.models.named_matmul import Kernels, NamedMatmul, grouped_matmul, named_matmul
 from keras_stylecap.models.priors import build_prior, gaussian_kl
 from keras_stylecap.models.style_seqcvae_cell import State, StepConstants, StyleSeqCVAECell
@@ -41,6 +41,7 @@ class Condition(NamedTuple):
     output: Tensor  # [R, M], or 0 without `deep_output`
     noise: Tensor  # [R, T, Z], or None for the prior's mean
     word_kernel: Tensor  # [M, V]. Transposed once: in the loop, that halves the matmul's speed
+    concepts: ConceptCache | None
 
 
 @keras.saving.register_keras_serializable(package="keras_stylecap")
@@ -57,6 +58,8 @@ class StyleSeqCVAE(CaptionModel[StyleSeqCVAESettings]):
     - optionally `noise` [B, T, Z], standard normal. Without it, training draws its own, and
       evaluation takes the posterior's mean;
     - optionally `informed` [B], false for a caption whose latents are to be the prior's mean.
+
+    With `concept_dim` there are more inputs and logits, which `CaptionModel` lists.
 
     The output has `logits` [B, T, V] for `tokens[:, 1:]`, `attention` [B, T, K], `kl` [B, T], and
     `prior_mean`, `posterior_mean` and `posterior_log_variance`, each [B, T, Z]. `informed` [B] is
@@ -91,10 +94,13 @@ class StyleSeqCVAE(CaptionModel[StyleSeqCVAESettings]):
         self.prior = build_prior(self.settings, num_styles)
         self._build_decoder_layers()
         self._build_encoder_layers()
+        settings = self.settings
+        self._build_concept_layers(settings.hidden_dim + self.latent_dim + settings.concept_dim)
         self.drop = layers.Dropout(self.settings.dropout, name="drop")
         self._build_input_dropout()
         self.seeds = keras.random.SeedGenerator()
-        self.word_loss = keras.metrics.Mean(name="word_loss")
+        terms = ["word_loss"] + ["punctuation_loss"] * bool(settings.concept_dim)
+        self.text_terms = [keras.metrics.Mean(name=term) for term in terms]
         self.kl_loss = keras.metrics.Mean(name="kl_loss")
         self.kl_per_word = keras.metrics.Mean(name="kl_per_word")
         self.built = True
@@ -106,13 +112,17 @@ class StyleSeqCVAE(CaptionModel[StyleSeqCVAESettings]):
         self.summary_gates = dense("summary_gates", self.summary_dim, 4 * hidden)
         self.attention_gates = dense("attention_gates", 2 * hidden, 4 * hidden)
         self.query = dense("query", hidden, settings.attention_dim)
-        inputs = self.lstm_input_dim + self.latent_dim
+        if settings.concept_dim:
+            inputs = hidden + self.latent_dim
+            self.concept_query = dense("concept_query", inputs, settings.attention_dim)
+        inputs = self.lstm_input_dim + self.latent_dim + settings.concept_dim
         self.decoder_gates = dense("decoder_gates", inputs, 4 * hidden, bias=True)
         self.output_layer = dense("output_layer", hidden, width, bias=True)
         if settings.deep_output:
             self.summary_output = dense("summary_output", self.summary_dim, width)
             self.context_output = dense("context_output", self.context_dim, width)
-            self.latent_output = dense("latent_output", 2 * self.latent_dim, width)
+            inputs = 2 * self.latent_dim + settings.concept_dim
+            self.latent_output = dense("latent_output", inputs, width)
         self.word_bias = self.add_weight((self.vocabulary_size,), "zeros", name="word_bias")
 
     def _build_encoder_layers(self) -> None:
@@ -172,23 +182,35 @@ class StyleSeqCVAE(CaptionModel[StyleSeqCVAESettings]):
         position = ops.cast(zeros[:, 0], "int32")
         state = State(zeros, zeros, zeros, zeros)
         word_kernel = ops.transpose(self.word_embedding.embeddings)
-        constants = StepConstants(cache, prior, gates, biases_of(*lstms))
-        return Condition(constants, kernels, values, output, noise, word_kernel), (state, position)
+        constants, concepts = StepConstants(cache, prior, gates, biases_of(*lstms), ()), None
+        if self.concepts:
+            concepts = self.concepts.read(inputs, self.word_embedding, training)
+            constants = constants._replace(concepts=concepts.attention)
+            kernels |= kernels_of(self.concept_query) | {"concept_values": concepts.values}
+        condition = Condition(constants, kernels, values, output, noise, word_kernel, concepts)
+        return condition, (state, position)
 
     def step(
-        self, condition: Condition, tokens: Tensor, last: tuple[State, Tensor]
+        self,
+        condition: Condition,
+        tokens: Tensor,
+        last: tuple[State, Tensor],
+        copied: Tensor = None,
     ) -> tuple[Tensor, tuple[State, Tensor]]:
-        """The logits [R, V] of the word after `tokens` [R], and the new state and position."""
+        """The logits [R, V] of the word after `tokens` [R], and the new state and position.
+
+        `copied` [R, N] is the chance that each token was copied from each slot.
+        """
         state, position = last
         matmul, constants = named_matmul(condition.kernels), condition.constants
-        word = self.word_embedding(tokens)
+        word = self._embed_last(condition.concepts, tokens, copied)
         cell = self._cell(by_region=True)
         state, attended = cell.attend(matmul, constants, self.word_gates(word), state)
         latent = attended.prior_mean
         if condition.noise is not None:
             latent += ops.take(condition.noise, position[0], axis=1)
-        state = cell.decode(matmul, constants, attended, latent, state)
-        parts = (state.hidden, word, attended.attention, attended.prior_mean, latent)
+        state, own = cell.decode(matmul, constants, attended, latent, state)
+        parts = (state.hidden, word, attended.attention, attended.prior_mean, own)
         logits = self._output_logits(condition, [part[:, None] for part in parts], training=False)
         return logits[:, 0], (state, position + 1)
 
@@ -196,25 +218,27 @@ class StyleSeqCVAE(CaptionModel[StyleSeqCVAESettings]):
         tokens, samples = caption_rows(inputs["tokens"])
         lstms, by_region = [self.encoder_gates, self.decoder_gates], samples > 1
         condition, (first_state, _) = self._condition(inputs, samples, training, lstms, by_region)
-        words = self.drop_word(self.word_embedding(tokens[:, :-1]), training=training)
-        targets = tokens[:, 1:]
+        embedded, targets = self._embed_captions(condition.concepts, inputs), tokens[:, 1:]
+        words = self.drop_word(embedded[:, :-1], training=training)
         noise, informed = self._posterior_noise(condition.noise, targets, training)
         if "informed" in inputs:
             informed = ops.reshape(ops.cast(inputs["informed"], "bool"), (-1, 1))
 
         # Only the recurrence is in the loop; the matmuls before and after take all steps at once.
         biases = {**condition.constants.biases, **biases_of(self.posterior_head)}
-        hidden, attention, prior_mean, latent, mean, log_variance = unroll(
+        target_gates = self._target_gates(targets, embedded[:, 1:])
+        hidden, attention, prior_mean, own, mean, log_variance = unroll(
             self._cell(by_region).teacher_forced_step,
             {**condition.kernels, **kernels_of(self.posterior_head)},
             (condition.constants._replace(biases=biases), informed),
-            (apply_dense(self.word_gates, words), noise, self._target_gates(targets, noise)),
+            (apply_dense(self.word_gates, words), noise, target_gates),
             (first_state, self._encoder_start(targets)),
         )
         logits = self._output_logits(
-            condition, [hidden, words, attention, prior_mean, latent], training
+            condition, [hidden, words, attention, prior_mean, own], training
         )
-        return {
+        forms = {"form_logits": self.form_logits(targets)} if self.punctuation else {}
+        return forms | {
             "logits": logits,
             "attention": attention,
             "kl": ops.where(informed, gaussian_kl(mean, log_variance, prior_mean), 0),
@@ -226,7 +250,12 @@ class StyleSeqCVAE(CaptionModel[StyleSeqCVAESettings]):
 
     def _cell(self, by_region: bool) -> StyleSeqCVAECell:
         return StyleSeqCVAECell(
-            self.attention, self.prior, by_region, self.settings.posterior != "past"
+            self.attention,
+            self.prior,
+            by_region,
+            self.settings.posterior != "past",
+            self.concepts.attention if self.concepts else None,
+            self.settings.latent_picks_concept,
         )
 
     def _posterior_noise(
@@ -247,11 +276,10 @@ class StyleSeqCVAE(CaptionModel[StyleSeqCVAESettings]):
         zeros = ops.zeros((ops.shape(targets)[0], self.encoder_dim), self.compute_dtype)
         return zeros, zeros
 
-    def _target_gates(self, targets: Tensor, noise: Tensor) -> Tensor:
+    def _target_gates(self, targets: Tensor, words: Tensor) -> Tensor:
         """What the encoder LSTM is told of the words to come: [B, T, 4E], or 0 for `past`."""
         if self.settings.posterior == "past":
-            return ops.zeros_like(noise[..., :1])
-        words = self.word_embedding(targets)
+            return ops.zeros_like(words[..., :1])
         if self.settings.posterior == "next_word":
             return apply_dense(self.target_gates, words)
 
@@ -270,30 +298,35 @@ class StyleSeqCVAE(CaptionModel[StyleSeqCVAESettings]):
         self, condition: Condition, parts: Sequence[Tensor], training: bool
     ) -> Tensor:
         """The logits [R, T, V], through the transposed word embeddings."""
-        hidden, words, attention, prior_mean, latent = parts
-        features = apply_dense(self.output_layer, self.drop(hidden, training=training))
+        hidden, words, attention, prior_mean, own = parts
+        hidden = self.drop(hidden, training=training)
+        features = apply_dense(self.output_layer, hidden)
         if self.settings.deep_output:
             context = grouped_matmul(
                 ops.reshape(attention, (-1, ops.shape(attention)[2])), condition.values
             )
             context = ops.reshape(context, (*ops.shape(attention)[:2], self.context_dim))
             features += apply_dense(self.context_output, self.drop(context, training=training))
-            features += apply_dense(
-                self.latent_output, ops.concatenate([prior_mean, latent], axis=-1)
-            )
+            features += apply_dense(self.latent_output, ops.concatenate([prior_mean, own], -1))
             features += words + condition.output[:, None]
         features = self.drop(ops.tanh(features), training=training)
-        return ops.tensordot(features, condition.word_kernel, 1) + self.word_bias
+        logits = ops.tensordot(features, condition.word_kernel, 1) + self.word_bias
+        if not self.settings.latent_picks_concept:
+            own = ops.concatenate([prior_mean, own[..., self.latent_dim :]], axis=-1)
+        states = ops.concatenate([hidden, own], axis=-1)
+        return self._with_copy_logits(condition.concepts, states, logits)
 
     def _sum_losses(self, x: Any, y_pred: Any, sample_weight: Any = None) -> Sums:
         tokens, samples = caption_rows(x["tokens"])
-        settings, targets = self.settings, tokens[:, 1:]
-        real = ops.cast(ops.not_equal(targets, PAD), "float32")
+        targets = tokens[:, 1:]
+        weights = ops.ones_like(targets[:, 0], "float32")
         if sample_weight is not None:
-            real *= caption_weights(sample_weight, samples)[:, None]
-        missed = cross_entropy(y_pred["logits"], targets, settings.label_smoothing)
+            weights = caption_weights(sample_weight, samples)
+        real = ops.cast(ops.not_equal(targets, PAD), "float32") * weights[:, None]
         return {
-            "word": ops.sum(missed * real),
+            **{
+                name: ops.sum(term * weights) for name, term in self._text_losses(x, y_pred).items()
+            },
             "kl": ops.sum(y_pred["kl"] * real),
             "informed_words": ops.sum(real * ops.cast(y_pred["informed"], "float32")[:, None]),
             EXAMPLES: ops.cast(ops.shape(targets)[0], "float32"),
@@ -306,10 +339,12 @@ class StyleSeqCVAE(CaptionModel[StyleSeqCVAESettings]):
     def loss_from(self, sums: Sums) -> Tensor:
         """The negative of Eq. 2 with a weight on its KL, summed over words, mean over captions."""
         excess = ops.relu(sums["kl"] - self.settings.free_nats * sums["informed_words"])
-        return (sums["word"] + self.settings.kl_weight * excess) / sums[EXAMPLES]
+        text = sum(sums[metric.name] for metric in self.text_terms)
+        return (text + self.settings.kl_weight * excess) / sums[EXAMPLES]
 
     def track(self, sums: Sums) -> None:
         captions, words = sums[EXAMPLES], sums["informed_words"]
-        self.word_loss.update_state(sums["word"] / captions, captions)
+        for metric in self.text_terms:
+            metric.update_state(sums[metric.name] / captions, captions)
         self.kl_loss.update_state(sums["kl"] / captions, captions)
         self.kl_per_word.update_state(ops.divide_no_nan(sums["kl"], words), words)

@@ -1,6 +1,6 @@
 """Style-SeqCVAE's recurrence from one word to the next, which training and decoding share.
 
-R rows, K regions, C context width, H LSTM width, Z latent width.
+R rows, K regions, C context width, H LSTM width, Z latent width, N concept width.
 """
 
 from collections.abc import Mapping
@@ -22,6 +22,7 @@ class StepConstants(NamedTuple):
     prior: Tensor
     gates: Tensor  # [R, 4H], of the attention LSTM
     biases: Mapping[str, Tensor]
+    concepts: Any  # Their `AttentionCache`, or () without them
 
 
 class State(NamedTuple):
@@ -45,6 +46,8 @@ class StyleSeqCVAECell(NamedTuple):
     prior: Prior
     by_region: bool  # Whether the regions were projected to the gates before the loop.
     posterior_from_prior: bool  # Its mean is an offset from the prior's, so the KL starts low.
+    concept_attention: Attention | None
+    latent_picks_concept: bool
 
     def attend(
         self, matmul: NamedMatmul, consts: StepConstants, word_gates: Tensor, state: State
@@ -67,11 +70,20 @@ class StyleSeqCVAECell(NamedTuple):
         attn: AttentionOutput,
         latent: Tensor,
         state: State,
-    ) -> State:
-        """The rest of the step: the decoder LSTM."""
-        gates = self._gates("decoder_gates", matmul, consts, attn, latent)
+    ) -> tuple[State, Tensor]:
+        """The rest of the step: the decoder LSTM, and its own input [R, Z + N].
+
+        That is the latent, and then the attended concepts.
+        """
+        own = latent
+        if self.concept_attention:
+            seen = latent if self.latent_picks_concept else attn.prior_mean
+            query = matmul("concept_query", ops.concatenate([state.attention_hidden, seen], -1))
+            on_slots = self.concept_attention.compute_weights(consts.concepts, query)
+            own = ops.concatenate([latent, matmul("concept_values", on_slots)], axis=-1)
+        gates = self._gates("decoder_gates", matmul, consts, attn, own)
         hidden, cell = lstm_update(gates, state.cell)
-        return state._replace(hidden=hidden, cell=cell)
+        return state._replace(hidden=hidden, cell=cell), own
 
     def teacher_forced_step(
         self, matmul: NamedMatmul, shared: Any, given: Any, last: Any
@@ -87,8 +99,8 @@ class StyleSeqCVAECell(NamedTuple):
         if self.posterior_from_prior:
             mean += attn.prior_mean
         latent = ops.where(informed, mean + ops.exp(log_variance / 2) * noise, attn.prior_mean)
-        state = self.decode(matmul, consts, attn, latent, state)
-        outputs = (state.hidden, attn.attention, attn.prior_mean, latent, mean, log_variance)
+        state, own = self.decode(matmul, consts, attn, latent, state)
+        outputs = (state.hidden, attn.attention, attn.prior_mean, own, mean, log_variance)
         return outputs, (state, (encoded, encoder_cell))
 
     def _gates(

@@ -70,7 +70,8 @@ class PresetConfig(StyledSearch):
     @property
     def tells_styles_apart(self) -> bool:
         prior = self.model.get("prior", "sentiment")
-        return self.model.get("variant") != "attend" and prior == "sentiment"
+        has_clusters = prior == "sentiment" or bool(self.model.get("style_axes"))
+        return self.model.get("variant") != "attend" and has_clusters
 
     @property
     def has_concepts(self) -> bool:

@@ -101,14 +101,37 @@ nouns:
     pizza: pizza
     donut: donut, doughnut
     cake: cake
-  # COCO has no such objects. They serve a detector whose own data has.
+  # COCO has no such objects. A detector learns them from the phrases of Flickr30k Entities.
+  clothing:
+    shirt: shirt, t-shirt, top, jersey, sweater, sweatshirt, vest, tank top
+    jacket: jacket, coat
+    dress: dress, skirt, gown
+    pants: pants, jeans
+    shorts: shorts, trunks
+    outfit: outfit, uniform, suit, costume, wetsuit, swimsuit
+    hat: hat, cap
+    helmet: helmet
   ground:
     field: field, lawn, yard
-    hill: hill, mountain, slope
+    hill: hill, slope, hillside
+    mountain: mountain
     beach: beach, shore
-    path: path, trail, road
+    path: path, trail
+  greenery:
+    field: grass
+    tree: tree, bush
   water:
-    water: water, lake, river, stream
+    water: water, lake, river, stream, ocean, pond, pool
+  structure:
+    wall: wall
+    fence: fence
+    building: building, house
+  scenery:
+    snow: snow
+    beach: sand
+    road: road, street, sidewalk
+    rock: rock, boulder, cliff
+    sky: sky
 
 attributes:
   young: {fits: adult child, groups: age}
@@ -117,7 +140,7 @@ attributes:
   small: {fits: child pet animal vehicle vessel furniture toy, groups: size, synonyms: tiny}
   large: {fits: &big pet animal wildlife vehicle vessel upholstery toy dish, groups: size}
   big: {fits: *big, groups: size}
-  tall: {fits: wildlife fixture, groups: size}
+  tall: {fits: wildlife fixture greenery, groups: size}
   long: {fits: ground vessel, groups: size}
 
   smiling: {fits: adult child, groups: mood}
@@ -134,12 +157,12 @@ attributes:
   furry: {fits: pet, groups: coat}
   shaggy: {fits: pet, groups: coat}
   spotted: {fits: pet}
-  wooden: {fits: furniture vessel}
+  wooden: {fits: furniture vessel structure}
   inflatable: {fits: vessel toy}
   plastic: {fits: furniture toy}
   metal: {fits: furniture}
-  striped: {fits: upholstery gear}
-  plaid: {fits: upholstery gear}
+  striped: {fits: upholstery gear clothing}
+  plaid: {fits: upholstery gear clothing}
   snowy: {fits: ground, synonyms: snow-covered}
   rocky: {fits: ground}
   grassy: {fits: ground}
@@ -148,20 +171,25 @@ attributes:
 
   bright: {fits: water}
   dark: {fits: water}
-  colorful: {fits: &painted vehicle vessel furniture upholstery toy gear fixture household,
+  colorful: {fits: &painted vehicle vessel furniture upholstery toy gear fixture household
+               clothing structure,
              groups: colour, synonyms: multicolored}
   blue: {fits: *painted, groups: colour}
   pink: {fits: *painted, groups: colour}
   purple: {fits: *painted, groups: colour}
   orange: {fits: *painted, groups: colour}
-  red: {fits: &ripe vehicle vessel furniture upholstery toy gear fixture household produce,
+  red: {fits: &ripe vehicle vessel furniture upholstery toy gear fixture household produce
+          clothing structure,
         groups: colour}
-  green: {fits: *ripe, groups: colour}
+  green: {fits: vehicle vessel furniture upholstery toy gear fixture household produce clothing
+            structure greenery,
+          groups: colour}
   yellow: {fits: *ripe, groups: colour}
-  black: {fits: &plain pet animal vehicle vessel furniture upholstery toy gear fixture household,
+  black: {fits: &plain pet animal vehicle vessel furniture upholstery toy gear fixture household
+            clothing structure,
           groups: colour}
   white: {fits: *plain, groups: colour}
   brown: {fits: *plain, groups: colour}
   gray: {fits: *plain, groups: colour, synonyms: grey}
-  tan: {fits: pet upholstery, groups: colour}
+  tan: {fits: pet upholstery clothing, groups: colour}
   golden: {fits: pet, groups: colour}

@@ -20,17 +20,18 @@ def check_attribute_prior(config: TrainingConfig, root: Path) -> None:
 
 
 def attribute_prior_table(corpus: Corpus, root: Path) -> np.ndarray:
-    """[attributes, latent width], in the detector's order."""
+    """[attributes, the latent's axes for them], in the detector's order."""
     config, finder = corpus.config, corpus.source.finder
     assert finder
     assert config.regions
-    prior, width = config.model["prior"], config.model["latent_dim"]
+    prior, style_axes = config.model["prior"], config.model["style_axes"]
+    width = config.model["latent_dim"] - style_axes
     if not finder.config.attributes:
         raise UsageError(f"The prior {prior} needs a detector that was taught attributes.")
-    if len(corpus.styles) > 1:
+    if len(corpus.styles) > 1 and not style_axes:
         raise UsageError(
             f"The prior {prior} takes its style from the photo, and would ignore these styles: "
-            f"{', '.join(corpus.styles)}. Train it on one, or use the prior sentiment."
+            f"{', '.join(corpus.styles)}. Train it on one, or set `model.style_axes`."
         )
     if prior == "sentiglove" and config.regions.glove:
         return sentiglove_vectors(finder.config.attributes, width, root / config.regions.glove)

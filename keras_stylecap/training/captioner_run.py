@@ -3,6 +3,7 @@
 import hashlib
 import json
 import math
+import sys
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from functools import cached_property
@@ -14,13 +15,13 @@ import keras
 import tensorflow as tf
 from PIL import Image
 
-from keras_stylecap.core.errors import PhotoError
+from keras_stylecap.core.errors import PhotoError, UsageError
 from keras_stylecap.core.files import write_whole
 from keras_stylecap.evaluation.metrics.accuracy import cider
 from keras_stylecap.evaluation.metrics.java_scorers import find_java, meteor_scorer
 from keras_stylecap.models.caption_model import CaptionModel
 from keras_stylecap.models.style_seqcvae_settings import StyleSeqCVAESettings
-from keras_stylecap.presets.config import PresetConfig
+from keras_stylecap.presets.config import PresetConfig, find_preset
 from keras_stylecap.presets.preset import Preset
 from keras_stylecap.training.attribute_prior import attribute_prior_table, check_attribute_prior
 from keras_stylecap.training.calibration import calibrate
@@ -29,6 +30,7 @@ from keras_stylecap.training.config import TrainingConfig
 from keras_stylecap.training.corpus import Corpus
 from keras_stylecap.training.training_run import SAMPLE_PHOTOS, TrainingRun
 from keras_stylecap.training.validation import Validator
+from keras_stylecap.training.warm_start import warm_start
 from keras_stylecap.vision.photos import load_photo
 
 DIVERSITY_PHOTOS = 50
@@ -47,6 +49,7 @@ class CaptionerRun(TrainingRun):
         by_attributes = isinstance(settings, StyleSeqCVAESettings) and settings.follows_attributes
         if by_attributes:
             check_attribute_prior(config, data)
+        self.start = find_preset(config.start_from) if config.start_from else None
         super().__init__(config, folder, settings.model_dump(mode="json", exclude_defaults=True))
         if config.choose_by == "meteor":
             find_java("METEOR")  # Fail now, and not after the first epoch.
@@ -79,6 +82,15 @@ class CaptionerRun(TrainingRun):
         sample = self.corpus.photo_inputs(entries[:: math.ceil(len(entries) / 1000)])
         real = sample["region_mask"] > 0 if "region_mask" in sample else ...
         self.model.adapt(sample["regions"][real], sample["pooled"])
+        if self.start:
+            start, corpus = Preset.load(self.start), self.corpus
+            if start.config.encoder != corpus.encoder:
+                raise UsageError(f"`start_from` names {self.start}, which has another encoder.")
+            fresh = warm_start(self.model, corpus.vocabulary, list(corpus.styles), start)
+            print(
+                f"Starting from {self.start}, but for: {', '.join(fresh) or 'nothing'}.",
+                file=sys.stderr,
+            )
 
     @cached_property
     def validator(self) -> Validator:

@@ -11,7 +11,6 @@ from keras_stylecap.data.batches import Example
 from keras_stylecap.data.caption_filter import are_allowed
 from keras_stylecap.data.concept_examples import ConceptExamples, as_caption, slots_of_each
 from keras_stylecap.data.detail_cutting import cut_details
-from keras_stylecap.data.feature_cache import read_entry
 from keras_stylecap.data.line_files import read_lines, stored_lines
 from keras_stylecap.data.readers import read_flickr
 from keras_stylecap.data.record import Record
@@ -26,6 +25,7 @@ from keras_stylecap.text.tokens import tokenize
 from keras_stylecap.text.vocabulary import UNKNOWN, Vocabulary
 from keras_stylecap.training.config import TrainingConfig
 from keras_stylecap.training.detail_probe_fitting import fit_detail_probe
+from keras_stylecap.training.photo_source import PhotoSource
 from keras_stylecap.vision.concept_table import ConceptTable
 
 
@@ -37,18 +37,16 @@ class ConceptCorpus:
         config: TrainingConfig,
         root: Path,
         written: Sequence[Record],
-        entries: Mapping[Path, Path],
+        source: PhotoSource,
         vocabulary: Vocabulary,
         styles: Mapping[str, StyleWords],
     ) -> None:
         matcher = concept_matcher(config.encoder)
         assert config.concepts
         assert matcher
-        self.settings, self.root, self.entries, self.styles = config.concepts, root, entries, styles
+        self.settings, self.root, self.styles = config.concepts, root, styles
+        self.entries, pooled = source.entries, source.pooled
         self.vocabulary, self.seed = vocabulary, config.fit.seed
-        pooled = {
-            photo: read_entry(entry).pooled.astype("float32") for photo, entry in entries.items()
-        }
         trained = {record.photo: pooled[record.photo] for record in written}
         self.probe, held_out = fit_detail_probe(written, trained, vocabulary, matcher)
         self._modifiers, self._columns = set(self.probe.modifiers), self.probe.columns

@@ -116,6 +116,7 @@ class TrainingConfig(RunConfig, StyledSearch):
     """A captioner's."""
 
     data: DataSettings
+    start_from: str | None = None  # A preset, whose weights start those that they fit.
     grid_size: PositiveInt | None = None
     regions: RegionSettings | None = None
     augmentation: AugmentationSettings | None = None
@@ -138,14 +139,15 @@ class TrainingConfig(RunConfig, StyledSearch):
             raise ValueError(
                 "augmentation.rule `photo` needs SigLIP 2 as the encoder; use `random`"
             )
-        if by_photo and self.regions:
-            raise ValueError("augmentation.rule `photo` does not go with `regions`; use `random`")
+        is_imported = self.regions and self.regions.imported
+        if by_photo and is_imported:
+            raise ValueError("augmentation.rule `photo` needs photos, not `imported`; use `random`")
         if self.regions and (self.grid_size or self.encoder != EncoderSpec()):
             raise ValueError("`regions` takes the place of `encoder` and `grid_size`")
         if self.concepts and not self.model.get("concept_dim"):
             raise ValueError("`concepts` needs `model.concept_dim`")
-        if self.concepts and (self.regions or self.encoder.name != SIGLIP2):
-            raise ValueError("`concepts` needs the grid of SigLIP 2")
+        if self.concepts and (is_imported or self.encoder.name != SIGLIP2):
+            raise ValueError("`concepts` needs SigLIP 2 as the encoder")
         searches = [self.search, *map(self.search_for, self.style_search)]
         has_lines = self.concepts and (self.concepts.lines or self.concepts.line_edits)
         if any(search.retrieve for search in searches) and not has_lines:
@@ -177,6 +179,8 @@ class DetectorTrainingConfig(RunConfig):
     def _encoder_is_suitable(self) -> Self:
         if self.encoder.resize != "squash":
             raise ValueError("a detector needs the whole photo, so encoder.resize must be squash")
+        if self.model.open_vocabulary and (self.model.resnet or self.encoder.name != SIGLIP2):
+            raise ValueError("model.open_vocabulary needs the grid of SigLIP 2")
         if self.data.moods and not self.encoder.name.startswith("google/siglip2"):
             raise ValueError("data.moods needs SigLIP 2 as the encoder")
         return self

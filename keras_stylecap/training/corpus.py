@@ -55,14 +55,16 @@ class Corpus:
         self.augmented: list[Record] = []
         if settings and lexicon:
             encoder = self.encoder or config.encoder
+            pooled = self.source.pooled if settings.rule == "photo" else {}
             self.augmented = augment(
-                self.written, self.entries, lexicon, settings, encoder, root, config.fit.seed
+                self.written, pooled, lexicon, settings, encoder, root, config.fit.seed
             )
         if config.concepts and lexicon:
             self.augmented = self._thinned_and_borrowed(lexicon)
         if config.regions and config.regions.augment and self.source.finder:
             detector = self.source.finder.config
-            self.augmented += with_attributes(self.written, self.entries, detector, config.fit.seed)
+            plain = [record for record in self.written if record.style == NEUTRAL] or self.written
+            self.augmented += with_attributes(plain, self.entries, detector, config.fit.seed)
         self.train = [*self.written, *self.augmented]
         self.styles = {
             style: self._style_words(style, lexicon).without(
@@ -78,7 +80,7 @@ class Corpus:
         self.concepts = None
         if config.concepts:
             self.concepts = ConceptCorpus(
-                config, root, self.written, self.entries, self.vocabulary, self.styles
+                config, root, self.written, self.source, self.vocabulary, self.styles
             )
 
     def training_batches(self) -> CaptionBatches:

@@ -1,7 +1,7 @@
 """From a config's files to what a detector is trained and validated on."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -34,8 +34,8 @@ class DetectorCorpus:
             for source in data.train
         ]
         validation = [record for source in data.validation for record in source.read(root, table)]
-        boxes = [box for records in sets for record in records for box in record.boxes]
-        classes = sorted({box.label for box in boxes if box.label})
+        classes = _class_names(x for records in sets for x in records if not x.only_mentioned)
+        mentioned = _class_names(x for records in sets for x in records) - classes
         if not any(record.has_labels and record.boxes for records in sets for record in records):
             raise DataError(
                 "No training photo has a label on each box, so no class can be learned."
@@ -58,7 +58,7 @@ class DetectorCorpus:
         if data.moods:
             self.sets = [self._with_moods(records, table) for records in self.sets]
 
-        model = config.model
+        model = config.model.changed(mentioned_classes=len(mentioned))
         if encoder:
             side, _, depth = self.inputs([sets[0][0].photo])["grid"].shape[1:]
             model = model.changed(grid=model.grid.changed(side=side, depth=depth))
@@ -68,7 +68,7 @@ class DetectorCorpus:
         self.detector = DetectorConfig(
             encoder=encoder,
             model=model,
-            classes=tuple(classes),
+            classes=(*sorted(classes), *sorted(mentioned)),
             attributes=tuple(
                 sorted({name for box in training_boxes for name in box.attributes or ()})
             ),
@@ -119,3 +119,7 @@ class DetectorCorpus:
         pooled = {photo: encoded([photo])["pooled"][0] for photo in photos}
         embed = partial(encode_phrases, encoder)
         return with_moods(records, self.config.data.moods, table, pooled, embed)
+
+
+def _class_names(records: Iterable[BoxedPhoto]) -> set[str]:
+    return {box.label for record in records for box in record.boxes if box.label}

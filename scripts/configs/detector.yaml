@@ -2,12 +2,15 @@
 data:
   train:
     - {format: coco, boxes: coco/instances_train.json, photos: coco/images, part: rest}
-    - {format: entities, boxes: flickr8k/entities_train.json, photos: flickr8k/images, share: 0.7}
+    - format: entities
+      boxes: flickr8k/entities_train.json
+      photos: flickr8k/images
+      kinds: clothing ground greenery water structure scenery
+      share: 0.7
   validation:
     # COCO val is kept for the report.
     - {format: coco, boxes: coco/instances_train.json, photos: coco/images, part: held_out}
     - {format: entities, boxes: flickr8k/entities_dev.json, photos: flickr8k/images}
-  moods: happy playful lonely
   max_boxes: 24
   min_box_side: 0.04  # Two thirds of a cell. The grid cannot place anything smaller.
 
@@ -17,7 +20,7 @@ model:
   anchor_ious: [0.3, 0.6]
   sampled_anchors: 64
   train_proposals: [256, 96]
-  test_proposals: [512, 128]
+  test_proposals: [640, 160]
   sampled_regions: 48
   object_share: 0.4
   crop_size: 5
@@ -27,12 +30,14 @@ model:
   balance: 0.995
   balance_by: label
   nms_iou: 0.45
+  mention_rate: 0.4
+  open_vocabulary: true
 
 fit:
   epochs: 10
   batch_size: 16
   learning_rate: 0.001
   schedule: cosine
-  weight_decay: 0.1
+  weight_decay: 0.3
   clip_norm: 10
   average_momentum: 0.998

@@ -43,7 +43,8 @@ class AttributeDetector(SummedLossModel):
     With `boxes` [B, G, 4] in the input, the output is their `features` and `attributes`. With
     their labels too, it is the terms of the loss, so `compile` needs none:
 
-    - `classes` [B, G]. A photo with a box of class -1 teaches attributes only;
+    - `classes` [B, G]. A photo with a box of class -1, or of one of the `mentioned_classes`,
+      teaches only those classes and attributes;
     - `attributes` [B, G, A]: 1, 0, or -1 for not labelled. A box with no area is padding.
 
     Args:
@@ -67,7 +68,10 @@ class AttributeDetector(SummedLossModel):
         self.backbone = backbone = _backbone(settings)
         self.rpn = RegionProposalNetwork(settings, backbone.side, backbone.proposal_dim)
         self.box_sets = 1 if settings.shared_boxes else num_classes
-        self.class_head = _head("class_head", backbone.object_dim, 1 + num_classes, 0.01)
+        self.first_mentioned = num_classes - settings.mentioned_classes
+        self.class_head = _head("class_head", backbone.object_dim, 1 + self.first_mentioned, 0.01)
+        if mentioned := settings.mentioned_classes:
+            self.mentioned_head = _head("mentioned_head", backbone.object_dim, 1 + mentioned, 0.01)
         self.box_head = _head("box_head", backbone.object_dim, 4 * self.box_sets, 0.001)
         rare = -np.log(max(num_attributes - 1, 1))
         # Keras has no layer of width 0.
@@ -118,6 +122,10 @@ class AttributeDetector(SummedLossModel):
         proposals = self.rpn.propose(self.rpn.score(maps), *settings.test_proposals)
         hidden = self.backbone.roi_features(maps, proposals, 1, training=False).for_objects
         scores = tf.nn.softmax(_apply_head(self.class_head, hidden))[..., 1:]
+        if settings.mentioned_classes:
+            prior = np.log([settings.mention_rate, *[1] * settings.mentioned_classes])
+            logits = _apply_head(self.mentioned_head, hidden) + prior
+            scores = tf.concat([scores, tf.nn.softmax(logits)[..., 1:]], axis=-1)
         scores = tf.where(boxes.has_area(proposals)[..., None], scores, 0.0)
         pairs = proposals.shape[1] * self.num_classes
         scores, best = tf.math.top_k(tf.reshape(scores, [-1, pairs]), min(_CANDIDATES, pairs))
@@ -152,7 +160,9 @@ class AttributeDetector(SummedLossModel):
         settings, priority = self.settings, partial(self._priority, training)
         classes = tf.cast(labels["classes"], tf.int32)
         # A photo with an unlabelled box may have unmarked objects, so it gives no background.
-        has_classes = ~tf.reduce_any(boxes.has_area(truth) & (classes < 0), axis=1, keepdims=True)
+        is_partial = boxes.has_area(truth) & ((classes < 0) | (classes >= self.first_mentioned))
+        is_partial = tf.reduce_any(is_partial, axis=1, keepdims=True)
+        has_classes = ~is_partial | bool(settings.mentioned_classes)
         predictions = self.rpn.score(maps)
         terms, anchors = self.rpn.loss_terms(predictions, truth, has_classes, priority)
         counts = dict.fromkeys(terms, anchors)
@@ -167,16 +177,18 @@ class AttributeDetector(SummedLossModel):
         objects = max_foreground(regions.shape[1], settings.object_share)
         rois = self.backbone.roi_features(maps, regions, objects, training)
 
-        classes, counted = tf.maximum(gather_rows(classes, index), 0), chosen.is_real & has_classes
-        missed = tf.nn.sparse_softmax_cross_entropy_with_logits(
-            tf.where(chosen.is_object, 1 + classes, 0),
-            _apply_head(self.class_head, rois.for_objects),
-        )
-        deltas = self._deltas(_apply_head(self.box_head, rois.for_objects), classes)
+        classes, counted = gather_rows(classes, index), chosen.is_real & has_classes
+        own = tf.where(is_partial, classes - self.first_mentioned, classes)
+        target = tf.where(chosen.is_object & (own >= 0), 1 + own, 0)
+        missed = _missed(self.class_head, rois.for_objects, tf.where(is_partial, 0, target))
+        if settings.mentioned_classes:
+            other = _missed(self.mentioned_head, rois.for_objects, tf.where(is_partial, target, 0))
+            missed = tf.where(is_partial, other, missed)
+        deltas = self._deltas(_apply_head(self.box_head, rois.for_objects), tf.maximum(classes, 0))
         wanted = boxes.encode(gather_rows(truth, index), regions, _DELTA_WEIGHTS)
         terms["class_loss"] = losses.mean_over(missed, counted)
         terms["box_loss"] = losses.mean_over(
-            losses.box_loss(deltas, wanted, chosen.is_object, 1), counted
+            losses.box_loss(deltas, wanted, target > 0, 1), counted
         )
         counts["class_loss"] = counts["box_loss"] = losses.count(counted)
         terms["attribute_loss"] = counts["attribute_loss"] = tf.zeros(())
@@ -255,6 +267,10 @@ def _means(sums: Sums) -> dict[str, Tensor]:
 
 def _apply_head(head: keras.Layer, hidden: Tensor) -> Tensor:
     return tf.cast(apply_dense(head, hidden), tf.float32)
+
+
+def _missed(head: keras.Layer, hidden: Tensor, target: Tensor) -> Tensor:
+    return tf.nn.sparse_softmax_cross_entropy_with_logits(target, _apply_head(head, hidden))
 
 
 def _backbone(settings: DetectorSettings) -> Backbone:

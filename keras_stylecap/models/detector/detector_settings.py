@@ -81,6 +81,11 @@ class DetectorSettings(Settings):
         balance: Beta of the class-balanced loss. Nearer 1, rare attributes weigh more.
         balance_by: `region` weights whole regions, and counts only those with an attribute.
             `label` weights the positive labels, and counts every region that was labelled.
+        mentioned_classes: The last so many classes are learned from photos that have boxes only
+            for what their captions mention. They get a softmax of their own, so that one data
+            set's unmarked objects are not the other's background. A training run fills it in.
+        mention_rate: The share of such objects that have a box. Their odds are divided by it.
+        open_vocabulary: Regions are also named from the list of concepts. It needs SigLIP 2.
         score_threshold: A region is an object above this score.
         attribute_threshold: A region has an attribute above this probability.
         nms_iou: The overlap at which the weaker of two regions of one class is dropped.
@@ -105,6 +110,9 @@ class DetectorSettings(Settings):
     attribute_iou: Share = 0.5
     balance: Rate = 0.9
     balance_by: Literal["region", "label"] = "region"
+    mentioned_classes: NonNegativeInt = 0
+    mention_rate: float = Field(1, gt=0, le=1)
+    open_vocabulary: bool = False
     score_threshold: Share = 0.5
     attribute_threshold: Share = 0.3
     nms_iou: Share = 0.15
