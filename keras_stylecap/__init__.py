@@ -1,10 +1,12 @@
 """Accurate, varied captions for any photo, in a chosen style."""
 
 import sys
+from contextlib import nullcontext
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from keras_stylecap.core.errors import DataError, PhotoError, ServerError, StylecapError, UsageError
+from keras_stylecap.core.runtime import quietly
 
 if TYPE_CHECKING:
     from keras_stylecap.api.captioner import Captioner
@@ -62,4 +64,6 @@ _MODULES = {
 def __getattr__(name: str) -> Any:
     if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+    module = f"{__name__}.{_MODULES[name]}"
+    with nullcontext() if module in sys.modules else quietly():
+        return getattr(import_module(module), name)

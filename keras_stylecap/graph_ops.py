@@ -1,15 +1,24 @@
 """Lists, sets, loops and errors in TensorFlow ops, for code that runs eagerly and in an export."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import tensorflow as tf
 
+from keras_stylecap.core.runtime import quietly
 from keras_stylecap.core.tensor import Tensor
 
 
 def traced(function: Callable[..., Any], jit_compile: bool = False) -> Any:
     return tf.function(function, autograph=False, jit_compile=jit_compile)
+
+
+@cache
+def start_xla() -> None:
+    """XLA announces its first compilation, whatever the log level."""
+    with quietly():
+        traced(tf.negative, jit_compile=True)(tf.ones(()))
 
 
 def traced_for_any_size(function: Callable[..., Any]) -> Callable[..., Any]:

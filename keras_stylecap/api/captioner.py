@@ -1,37 +1,36 @@
 """Presets in, captions out."""
 
-import difflib
-import logging
 import os
-import secrets
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import count
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from keras_stylecap.api.explanation import Explanation, explain
+from keras_stylecap.api.photo_captioner import PhotoCaptioner
+from keras_stylecap.api.photo_lists import is_several
 from keras_stylecap.core.errors import PhotoError, UsageError
 from keras_stylecap.core.results import Caption
-from keras_stylecap.generation.constraints import Constraints
-from keras_stylecap.generation.pipeline import Captions
+from keras_stylecap.core.runtime import check_not_forked
+from keras_stylecap.generation.pipeline import CaptionPipeline
 from keras_stylecap.generation.search_settings import Grounding, Method, SearchSettings
 from keras_stylecap.generation.selected_options import SelectedOptions
+from keras_stylecap.graph_ops import start_xla
 from keras_stylecap.models.caption_model import CaptionModel
 from keras_stylecap.presets.config import find_preset
 from keras_stylecap.presets.preset import Preset
 from keras_stylecap.presets.request import Request
 from keras_stylecap.text.ban_list import BanList
 from keras_stylecap.text.phrases import Avoid, Include
-from keras_stylecap.vision.feature_extractor import PhotoFeatures
 from keras_stylecap.vision.photos import Photo, load_photo
 from keras_stylecap.vision.regions import Regions
-
-logger = logging.getLogger(__name__)
 
 
 class Captioner:
     """Captions photos with a trained model. Make one with `from_preset`.
+
+    It pickles with its weights, and a copy loads them when it is first used.
 
     Example:
         >>> captioner = Captioner.from_preset("senti_attend")
@@ -40,7 +39,21 @@ class Captioner:
 
     def __init__(self, preset: Preset, ban_list: BanList) -> None:
         self._preset, self._ban_list = preset, ban_list
-        self._pipeline = preset.pipeline(ban_list)
+
+    def __getstate__(self) -> dict[str, Any]:
+        files = vars(self).get("_files") or self._preset.files()
+        return {"_files": files, "_ban_list": self._ban_list}
+
+    @cached_property
+    def _preset(self) -> Preset:
+        """Of a copy. An error while unpickling would hang a pool of processes."""
+        check_not_forked()
+        return Preset.from_files(vars(self)["_files"])
+
+    @cached_property
+    def _pipeline(self) -> CaptionPipeline:
+        start_xla()
+        return self._preset.pipeline(self._ban_list)
 
     @classmethod
     def from_preset(
@@ -57,6 +70,7 @@ class Captioner:
             ban_list: A file with one word a line, or a list of words. It adds to the default.
             no_default_bans: Lifts the default list. The rules that depend on the photo stay.
         """
+        check_not_forked()
         banned = BanList() if no_default_bans else BanList.load()
         if isinstance(ban_list, str | os.PathLike):
             banned |= BanList.load(Path(ban_list))
@@ -74,7 +88,7 @@ class Captioner:
 
     def generate(
         self,
-        photos: Photo | Regions | Sequence[Photo | Regions],
+        photos: Photo | Regions | Iterable[Photo | Regions],
         style: str | Sequence[str] | None = None,
         *,
         n: int = 1,
@@ -92,15 +106,21 @@ class Captioner:
         avoid: Avoid | None = None,
         at_least: int | None = None,
         grounding: Grounding | None = None,
+        subject: str | None = None,
+        prefix: str | None = None,
+        suffix: str | None = None,
+        hashtags: int | None = None,
+        max_chars: int | None = None,
         plain: bool = False,
     ) -> list[Any]:
-        """A list of `Caption` for one photo, or one such list for each of a list of photos.
+        """A list of `Caption` for one photo, or one such list for each of several photos.
 
         Captions come style by style, best first. An option left `None` has the preset's value.
 
         Args:
-            photos: A path, bytes, a PIL image or a uint8 array, or a list of them. A model trained
-                on imported features takes the regions from `read_bottom_up` instead.
+            photos: A path, bytes, an open file, a PIL image, or a uint8 array or tensor. Or any
+                iterable of them, or a batch [N, H, W, 3]. A model trained on imported features
+                takes the regions from `read_bottom_up` instead.
             style: A style or a list of styles, which share one encoder pass. Default: neutral.
             n: How many different captions in each style, 100 at most.
             seed: Makes the draws of latents and of samples repeatable.
@@ -113,14 +133,19 @@ class Captioner:
             guidance: Higher makes a style stronger, and the caption less accurate.
             diversity: The standard deviation of the latents, in a model that has them.
             strength: From 0, which is neutral, to 1, the whole style.
-            include: Words and phrases that every caption has. An item that is a list, or has
-                `|` in it, is met by any one of its parts. Implies `beam`.
+            include: Words, phrases and names that every caption has. An item that is a list, or
+                has `|` in it, is met by any one of its parts. Implies `beam`.
             avoid: Words and phrases that no caption has.
             at_least: How many items of `include` are enough. Default: all.
             grounding: Which detected attributes a caption must say, in a model with a detector:
                 `none`, any one (`weak`), a different one in each caption (`individual`), or one
                 for each of two objects (`several`). All but `none` imply `beam`.
-            plain: Each `sentence` is the same as its `text`.
+            subject: A name that takes the place of the photo's subject. Implies `beam`.
+            prefix: Text before each sentence.
+            suffix: Text after it.
+            hashtags: Up to this many of the photo's sure concepts come last.
+            max_chars: The longest `sentence`, with all of these. None is cut to fit.
+            plain: Each `sentence` is in lower case and without punctuation, as its `text` is.
 
         Raises:
             UsageError: An option is unknown or out of range, or no caption can keep the
@@ -128,38 +153,43 @@ class Captioner:
             PhotoError: A photo is unreadable, or the search found it no caption that keeps the
                 constraints. The rest of a list is captioned first, and is in the error's `results`.
         """
-        request = self._request(
-            style,
-            n,
-            seed,
-            include,
-            avoid,
-            at_least,
-            method=method,
-            beam_width=beam_width,
-            length_penalty=length_penalty,
-            temperature=temperature,
-            top_p=top_p,
-            max_words=max_words,
-            guidance=guidance,
-            diversity=diversity,
-            strength=strength,
-            grounding=grounding,
-            plain=plain,
-        )
-        if not isinstance(photos, list | tuple):
-            return self._caption(photos, "the photo", request)
-        results: list[list[Caption] | PhotoError] = []
-        for index, photo in enumerate(photos):
-            try:
-                results.append(self._caption(photo, f"photos[{index}]", request))
-            except PhotoError as error:
-                results.append(error)
+        options = {name: x for name, x in locals().items() if name not in ("self", "photos")}
+        if not is_several(photos):
+            return self._for(**options)(photos, "the photo")
+        results = list(self.generate_iter(photos, return_errors=True, **options))
         if failures := [str(result) for result in results if isinstance(result, PhotoError)]:
             summary = PhotoError("\n".join(failures))
             summary.results = results
             raise summary
         return results
+
+    def generate_iter(
+        self,
+        photos: Any,
+        style: str | Sequence[str] | None = None,
+        *,
+        return_errors: bool = False,
+        **options: Any,
+    ) -> Iterator[Any]:
+        """Each photo's list of `Caption`, in order. A photo is read only when its turn comes.
+
+        It takes the options of `generate`, and checks them at once.
+
+        Args:
+            return_errors: A photo that fails gives its `PhotoError`, and does not raise it.
+        """
+        caption = self._for(style=style, **options)
+
+        def result(photo: Any, index: int) -> list[Caption] | PhotoError:
+            try:
+                return caption(photo, f"photos[{index}]")
+            except PhotoError as error:
+                if not return_errors:
+                    raise
+                return error.with_traceback(None)
+
+        # Unlike a generator, this goes on after it has raised.
+        return map(result, photos if is_several(photos) else [photos], count())
 
     def explain(
         self, photo: Photo, style: str | None = None, *, seed: int | None = None, **options: Any
@@ -170,17 +200,15 @@ class Captioner:
         """
         if unknown := set(options) - {"include", "avoid", "at_least", *SearchSettings.model_fields}:
             raise UsageError(f"explain takes no {', '.join(sorted(unknown))}.")
-        request = self._request(style, 1, seed, **options)
-        if len(request.styles) > 1 or isinstance(photo, Regions):
+        caption = self._for(style=style, seed=seed, **options)
+        if len(styles := caption.request.styles) > 1 or isinstance(photo, Regions):
             raise UsageError("explain takes one photo and one style.")
         self._preset.config.check_reads_photos()
         image = load_photo(photo)
-        features = self._features(image, "the photo")
-        captions = self._caption(photo, "the photo", request, features)
-        options_used = self._pipeline.options_for(
-            features, SelectedOptions([*request.styles.values()])
-        )
-        return explain(self._preset, image, features, options_used, "".join(map(str, captions)))
+        features = caption.features(image, "the photo")
+        text = "".join(map(str, caption(photo, "the photo", features)))
+        used = self._pipeline.options_for(features, SelectedOptions([*styles.values()]))
+        return explain(self._preset, self._pipeline, image, features, used, text)
 
     def export(self, folder: str | os.PathLike[str], *, n: int = 5, xla: bool = False) -> Path:
         """Writes the next version of a SavedModel for TF Serving, and returns its directory.
@@ -192,68 +220,10 @@ class Captioner:
         """
         from keras_stylecap.serving.saved_model import write_saved_model
 
+        check_not_forked()
         return write_saved_model(self._preset, self._ban_list, Path(folder).expanduser(), n, xla)
 
-    def _request(self, *arguments: Any, **options: Any) -> Request:
-        request = Request.of(self._preset.config, *arguments, **options)
-        if constraints := _constraints(request):
-            for style in request.styles.values():
-                if error := self._pipeline.error(constraints, SelectedOptions([style])).numpy():
-                    raise UsageError(error.decode() + self._near_words(request))
-        return request
-
-    def _near_words(self, request: Request) -> str:
-        known = self._pipeline.vocabulary.words
-        typed = " ".join([*request.include, *request.avoid]).replace("|", " ").split()
-        unknown = sorted(set(typed) - set(known))[:5]
-        near = [x for word in unknown for x in difflib.get_close_matches(word, known, n=4)]
-        return f" Near words: {', '.join(near)}." if near else ""
-
-    def _features(self, given: Photo | Regions, name: str) -> PhotoFeatures:
-        config, extractor = self._preset.config, self._pipeline.extractor
-        if not isinstance(given, Regions):
-            config.check_reads_photos()
-            return extractor(extractor.resize(np.asarray(load_photo(given, name))))
-        depth = self.model.feature_dim
-        if not config.is_imported or given.features.shape[1] != depth:
-            wanted = f"features of width {depth}" if config.is_imported else "photos"
-            raise UsageError(f"This model takes {wanted}, not these imported features.")
-        return extractor.from_stored(given)
-
-    def _caption(
-        self, photo: Any, name: str, request: Request, features: PhotoFeatures | None = None
-    ) -> list[Caption]:
-        features, constraints = features or self._features(photo, name), _constraints(request)
-        seed = str(secrets.randbits(63) if request.seed is None else request.seed)
-        where = os.fspath(photo) if isinstance(photo, str | os.PathLike) else name
-        captions = []
-        for style, options in request.styles.items():
-            found = self._pipeline(
-                features, SelectedOptions([options]), request.n, seed, constraints
-            )
-            texts, arrays = self._pipeline.texts(found), [values.numpy() for values in found]
-            if constraints and not texts:
-                raise PhotoError(
-                    f"Found no {style} caption of {where} that keeps the constraints. Raise "
-                    "max_words, or ask for less. A caption never repeats a word at once."
-                )
-            if len(texts) < request.n:
-                message = "Found only %d of %d different %s captions of %r."
-                logger.warning(message, len(texts), request.n, style, where)
-            for index, text in enumerate(texts):
-                row = Captions._make(values[index] for values in arrays)
-                confidence = float(row.confidence) if row.confidence >= 0 else None
-                details = (
-                    row.sentences.decode(),
-                    confidence,
-                    bool(row.finished),
-                    bool(row.retrieved),
-                )
-                captions.append(Caption(text, style, float(row.scores), *details))
-        return [caption.as_plain() for caption in captions] if request.plain else captions
-
-
-def _constraints(request: Request) -> Constraints | None:
-    if not (request.include or request.avoid):
-        return None
-    return Constraints.of(request.include, request.avoid, request.at_least)
+    def _for(self, **options: Any) -> PhotoCaptioner:
+        check_not_forked()
+        request = Request.of(self._preset.config, **options)
+        return PhotoCaptioner(self._preset, self._pipeline, request)

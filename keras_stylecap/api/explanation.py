@@ -10,9 +10,12 @@ from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from keras_stylecap.core.results import Region
 from keras_stylecap.data.concept_examples import copies_in
+from keras_stylecap.generation.candidate_search import voice_for
 from keras_stylecap.generation.decoder import as_tensors
+from keras_stylecap.generation.pipeline import CaptionPipeline
 from keras_stylecap.generation.search import style_weights
 from keras_stylecap.generation.selected_options import SelectedOptions
+from keras_stylecap.models.concept_reader import known_words
 from keras_stylecap.presets.preset import Preset
 from keras_stylecap.text.english import FUNCTION_WORDS
 from keras_stylecap.text.tokens import tokenize
@@ -90,13 +93,20 @@ class Explanation:
 
 
 def explain(
-    preset: Preset, photo: Image.Image, features: PhotoFeatures, options: SelectedOptions, text: str
+    preset: Preset,
+    pipeline: CaptionPipeline,
+    photo: Image.Image,
+    features: PhotoFeatures,
+    options: SelectedOptions,
+    text: str,
 ) -> Explanation:
     """Runs the model over `text` again, for its attention."""
     words, regions = tokenize(text), _regions(preset, photo, features)
+    model = preset.models[int(voice_for(pipeline.decoder, options))]
+    tokens = known_words(np.array(pipeline.vocabulary.encode(words)), model.vocabulary_size)
     inputs = features.inputs | {
         "style": options.style,
-        "tokens": np.array(preset.vocabulary.encode(words), "int32"),
+        "tokens": np.asarray(tokens, "int32"),
         "informed": np.False_,
     }
     if (table := preset.concept_table) and features.slots:
@@ -107,10 +117,8 @@ def explain(
     inputs = {name: np.asarray(values)[None] for name, values in inputs.items()}
     if (neutral := preset.config.neutral) is not None:
         strength = options.number("strength")[None]
-        inputs["style_weights"] = style_weights(preset.model, inputs["style"], neutral, strength)
-    attention = np.asarray(preset.model(as_tensors(inputs))["attention"])[
-        0, : len(words), : len(regions)
-    ]
+        inputs["style_weights"] = style_weights(model, inputs["style"], neutral, strength)
+    attention = np.asarray(model(as_tensors(inputs))["attention"])[0, : len(words), : len(regions)]
     finder = preset.finder
     objects = [r for r in regions if finder and r.score > finder.config.model.score_threshold]
     return Explanation(photo, text, tuple(words), tuple(regions), attention, tuple(objects))

@@ -17,7 +17,7 @@ def finetune(
         typer.Argument(
             metavar="TABLE",
             help="CSV or JSON Lines with image, caption and optionally style. Or a folder of "
-            "photos with .txt files beside them.",
+            "photos with .txt files beside them. Or a .txt file of sentences, one a line.",
         ),
     ],
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where the new model goes.")],

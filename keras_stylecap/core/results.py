@@ -1,6 +1,7 @@
 """What the package gives its callers."""
 
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -11,7 +12,7 @@ class Caption:
         text: In lower case, without punctuation.
         style: The one that was asked for.
         score: Higher is better, within one style: a log-probability, normalised by length.
-        sentence: With capitals and punctuation.
+        sentence: What is shown: with capitals and punctuation, and any prefix, suffix or hashtags.
         confidence: The chance that the subject is right, if the preset was calibrated.
         finished: False if the length limit cut it.
         retrieved: True for one of the preset's stored lines.
@@ -25,8 +26,10 @@ class Caption:
     finished: bool = True
     retrieved: bool = False
 
-    def as_plain(self) -> "Caption":
-        return replace(self, sentence=self.text)
+    def to_dict(self) -> dict[str, Any]:
+        """As in JSON Lines, for `json.dumps`."""
+        confidence = None if self.confidence is None else round(self.confidence, 3)
+        return asdict(self) | {"score": round(self.score, 4), "confidence": confidence}
 
     def __str__(self) -> str:
         return self.text

@@ -37,6 +37,19 @@ class Example(NamedTuple):
     certainty: float = 0.0
 
 
+class NoPhotos:
+    """The inputs of captions that have no photo: one region, and zeros throughout."""
+
+    def __init__(self, depth: int, attributes: int = 0) -> None:
+        self.shapes: dict[str, tuple[int, ...]] = {"regions": (1, depth), "pooled": (depth,)}
+        if attributes:
+            self.shapes |= {"region_mask": (1,), "region_attributes": (1, attributes)}
+
+    def __call__(self, entries: Iterable[Path | None]) -> Arrays:
+        count = len([*entries])
+        return {name: np.zeros((count, *x), "float32") for name, x in self.shapes.items()}
+
+
 class PhotoInputs:
     """Reads cache entries as a model's inputs, keeping at most `memory_gb` of them in memory."""
 
@@ -115,16 +128,19 @@ class CaptionBatches(Batches):
     def __init__(
         self,
         examples: Sequence[Example],
-        photo_inputs: PhotoInputs,
+        photo_inputs: PhotoInputs | NoPhotos,
         batch_size: int,
         shares: Mapping[int, float],
         seed: int,
         concepts: ConceptTable | None = None,
     ) -> None:
-        groups = [x.style + (WITHOUT_PHOTO if x.entry is None else 0) for x in examples]
-        super().__init__(groups, shares, batch_size, seed)
+        super().__init__(self.groups(examples), shares, batch_size, seed)
         self.examples, self.photo_inputs, self.concepts = examples, photo_inputs, concepts
         self._lengths = np.array([len(example.tokens) for example in examples])
+
+    @staticmethod
+    def groups(examples: Iterable[Example]) -> list[int]:
+        return [x.style + (WITHOUT_PHOTO if x.entry is None else 0) for x in examples]
 
     def checksum(self) -> int:
         return zlib.crc32(repr([(e.style, e.tokens) for e in self.examples]).encode())

@@ -12,14 +12,14 @@ from keras_stylecap.data.batches import Example
 from keras_stylecap.data.detail_cutting import Caption
 from keras_stylecap.text.concepts import MAX_NAME_WORDS, Name
 from keras_stylecap.text.english import article_for
-from keras_stylecap.text.sentences import predicted_forms
+from keras_stylecap.text.sentences import COMMA_ONLY, predicted_forms
 from keras_stylecap.text.tokens import tokenize
 from keras_stylecap.text.vocabulary import SPECIAL_TOKENS, UNKNOWN, Vocabulary
 from keras_stylecap.vision.concept_table import CONCEPT_SLOTS, ConceptTable, Slots
 
 
-def as_caption(text: str) -> Caption:
-    words, forms = tokenize(text), predicted_forms(text)
+def as_caption(text: str, marks: int = COMMA_ONLY) -> Caption:
+    words, forms = tokenize(text), predicted_forms(text, marks)
     # Lower case can split a rare letter in two, and the forms are then not worth keeping.
     return list(zip(words, forms if len(forms) == len(words) else [0] * len(words), strict=True))
 

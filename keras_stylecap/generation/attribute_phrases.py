@@ -84,14 +84,31 @@ class AttributePhrases:
         self._adjectives = _PhraseTable(adjectives, names, names)
         self._rivals = tf.constant([[other in rivals(name) for other in names] for name in names])
         self._trust = np.where(np.isin(names, detector.model_labelled), _MODEL_LABELLED_TRUST, 1)
+        self._words = tf.constant(  # [attributes, V]
+            np.stack([vocabulary.mask({x[0] for x in words_for(name)}) for name in names])
+        )
 
-    def __call__(self, found: Detections, avoid: Tensor) -> Sayings:
-        """The phrases for the prominent objects, less those with a word of `avoid`."""
+    def undetected(self, found: Detections) -> Tensor:
+        """[V]: the words for attributes that no region has."""
+        is_found = tf.reduce_any(found.attributes > 0, 0)
+        return tf.reduce_any(self._words, 0) & ~tf.reduce_any(self._words[is_found], 0)
+
+    def __call__(
+        self, found: Detections, avoid: Tensor, least: Tensor = 0.0, doubtful: Tensor = False
+    ) -> Sayings:
+        """The phrases for the prominent objects, less those with a word of `avoid`.
+
+        Args:
+            least: The probability that an attribute needs.
+            doubtful: [V], true for the nouns that the photo does not confirm.
+        """
         areas = tf.reduce_prod(found.boxes[:, 2:] - found.boxes[:, :2], 1)
         prominent = (found.scores > self.threshold) & (areas >= LEAST_PROMINENT)
-        worth = found.attributes * self._trust * (found.scores * tf.sqrt(areas))[:, None]
+        sure = tf.where(found.attributes >= least, found.attributes, 0)
+        worth = sure * self._trust * (found.scores * tf.sqrt(areas))[:, None]
         worth, classes = worth[prominent], found.classes[prominent]
-        has, avoided = worth > 0, self.lookup.matching(avoid)
+        has = worth > 0
+        avoided = self.lookup.matching(avoid) | (doubtful & ~tf.reduce_any(self._words, 0))
         pairs = tf.gather(tf.cast(tf.where(has), tf.int32), tf.argsort(-worth[has], stable=True))
 
         def phrases_of(pair: Tensor) -> Tensor:

@@ -79,6 +79,9 @@ class CandidateSearch:
             which = 2 * which + tf.cast(table.distance[START_STATE] > 0, tf.int32)
             processors, cases = [*processors, table], [False, True]
         plans = [self.decoder.plan(x, self.n, case) for x in options.choices for case in cases]
+        if (voices := self.decoder.voice_count) > 1:
+            which = voices * which + voice_for(self.decoder, options)
+            plans = [plan._replace(voice=voice) for plan in plans for voice in range(voices)]
 
         def run(plan: SearchPlan) -> Candidates:
             found = self.decoder(inputs, processors, self._with_noise(parameters, plan, turn), plan)
@@ -109,3 +112,13 @@ class CandidateSearch:
         """Pads over whatever follows the last word that a caption can end on."""
         ends = tf.cast(tf.gather(self.can_end, tokens), tf.int32)
         return tf.where(tf.cumsum(ends, 1, reverse=True) > 0, tokens, PAD)
+
+
+def voice_for(decoder: Decoder, options: SelectedOptions) -> Tensor:
+    """Which model writes. A taught one has lost the neutral style, and so writes no faint blend."""
+    style, voice = options.style, tf.constant(0)
+    if decoder.neutral is not None:
+        style = tf.where(options.number("strength") < 0.5, decoder.neutral, style)
+    for taught, own in decoder.voice_of.items():
+        voice = tf.where(style == taught, own, voice)
+    return voice

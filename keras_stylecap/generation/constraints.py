@@ -11,9 +11,12 @@ import tensorflow as tf
 from keras_stylecap.core.tensor import Tensor
 from keras_stylecap.generation.token_lookup import TokenLookup
 from keras_stylecap.graph_ops import distinct, first_error, index_in, split_all
+from keras_stylecap.text.concepts import MAX_NAME_WORDS
 
 MAX_INCLUDED = 8
 MAX_PHRASE_WORDS = 64  # In all that is included, and in avoided phrases of several words.
+STAND_INS = 3  # The most concepts that a caller's subject may take the place of.
+SUBJECT_WORDS = 1 + STAND_INS * MAX_NAME_WORDS
 
 
 class Constraints(NamedTuple):
@@ -25,13 +28,23 @@ class Constraints(NamedTuple):
     include: Tensor  # [K], each the phrases that meet it, joined by "|"
     avoid: Tensor  # [M]
     at_least: Tensor  # []
+    typed: Tensor = None  # [K], `include` as the caller spelled it
+    subject: Tensor = None  # [], a name to take the place of the photo's subject
+    max_chars: Tensor = None  # [], of the sentence
 
     @classmethod
     def of(
-        cls, include: Sequence[str] = (), avoid: Sequence[str] = (), at_least: int | None = None
+        cls,
+        include: Sequence[str] = (),
+        avoid: Sequence[str] = (),
+        at_least: int | None = None,
+        typed: Sequence[str] | None = None,
+        subject: str | None = None,
+        max_chars: int | None = None,
     ) -> Self:
         lists = (tf.constant(list(x), tf.string) for x in (include, avoid))
-        return cls._make([*lists, tf.constant(at_least or len(include))])
+        more = (tf.constant(x) if x else None for x in (typed, subject, max_chars))
+        return cls._make([*lists, tf.constant(at_least or len(include)), *more])
 
     @property
     def avoided_phrases(self) -> Tensor:
@@ -48,19 +61,20 @@ class Constraints(NamedTuple):
         """A copy that also requires each non-empty one of `items`."""
         items = items[items != ""]
         include = tf.concat([self.include, items], 0)
-        return Constraints(include, self.avoid, self.at_least + tf.size(items))
+        return self._replace(include=include, at_least=self.at_least + tf.size(items), typed=None)
 
     def error(self, lookup: TokenLookup) -> Tensor:
         """Why they are invalid in every style, or an empty string."""
+        most = MAX_PHRASE_WORDS - (0 if self.subject is None else SUBJECT_WORDS)
         error = first_error(
             (
                 tf.size(self.include) > MAX_INCLUDED,
                 f"There are too many things to include; the limit is {MAX_INCLUDED}.",
             ),
             (
-                tf.size(self.tracked_words) > MAX_PHRASE_WORDS,
+                tf.size(self.tracked_words) > most,
                 "What is included and the avoided phrases have too many words in all; the limit "
-                f"is {MAX_PHRASE_WORDS} words.",
+                f"is {most} words.",
             ),
         )
         return tf.cond(error == "", lambda: self._word_error(lookup), lambda: error)

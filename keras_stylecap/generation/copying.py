@@ -14,23 +14,37 @@ from typing import Any
 from keras import ops
 
 from keras_stylecap.core.tensor import Tensor
+from keras_stylecap.generation.logits_processor import IMPOSSIBLE
 from keras_stylecap.models.building_blocks import repeat_per_sample
+from keras_stylecap.models.concept_reader import known_words
 from keras_stylecap.text.vocabulary import PAD, UNKNOWN
 
 _TINY, _UNKNOWN_SHARE = 1e-30, 1e-7
 _LEAST_FREE = 1e-12  # Where a rule breaks off a name, the model picks the next word, not chance.
 
 
-class CopyingModel:
-    """A `StepModel` over `width` words, U, from one whose logits are [R, V + N].
-
-    The optional input `can_copy` [B, K, 2] is false for a name that could not be finished.
-    """
+class WidenedModel:
+    """A `StepModel` over `width` words, U, from one that knows the first V."""
 
     def __init__(self, model: Any, width: int) -> None:
         self.model, self.width = model, width
         self.num_styles, self.latent_dim = model.num_styles, model.latent_dim
         self.weights = model.weights
+
+    def begin(self, inputs: Mapping[str, Tensor], samples: int) -> tuple[Any, Any]:
+        return self.model.begin(inputs, samples)  # type: ignore[no-any-return]
+
+    def step(self, condition: Any, tokens: Tensor, last: Any) -> tuple[Tensor, Any]:
+        own = self.model.vocabulary_size
+        logits, state = self.model.step(condition, known_words(tokens, own), last)
+        return ops.pad(logits, ((0, 0), (0, self.width - own)), constant_values=IMPOSSIBLE), state
+
+
+class CopyingModel(WidenedModel):
+    """From a model whose logits are [R, V + N].
+
+    The optional input `can_copy` [B, K, 2] is false for a name that could not be finished.
+    """
 
     def begin(self, inputs: Mapping[str, Tensor], samples: int) -> tuple[Any, Any]:
         condition, state = self.model.begin(inputs, samples)

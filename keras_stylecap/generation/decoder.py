@@ -1,6 +1,6 @@
 """Plans a search and compiles it with XLA, on TensorFlow or on JAX."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -22,14 +22,20 @@ class Decoder:
 
     Args:
         neutral: The index of the neutral style, without which there is no guidance or strength.
+        voices: Further models, each with the styles that it writes in the first one's place.
     """
 
     def __init__(
-        self, model: StepModel, neutral: int | None = None, jit_compile: bool = True
+        self,
+        model: StepModel,
+        neutral: int | None = None,
+        jit_compile: bool = True,
+        voices: Sequence[tuple[StepModel, Sequence[int]]] = (),
     ) -> None:
-        self.neutral = neutral
+        self.neutral, self.voice_count = neutral, 1 + len(voices)
+        self.voice_of = {style: 1 + i for i, (_, own) in enumerate(voices) for style in own}
         self.latent_dim: int = getattr(model, "latent_dim", 0)
-        self.compiled = _compiled(model, jit_compile)
+        self.compiled = _compiled([model, *(own for own, _ in voices)], jit_compile)
 
     def __call__(
         self,
@@ -68,23 +74,26 @@ def as_tensors(arrays: Any) -> Any:
     return tree.map_structure(lambda x: x if x is None else ops.convert_to_tensor(x), arrays)
 
 
-def _compiled(model: StepModel, jit_compile: bool) -> Callable[..., Decoded]:
+def _compiled(models: Sequence[StepModel], jit_compile: bool) -> Callable[..., Decoded]:
+    def run_plan(inputs: Any, processors: Any, parameters: Any, plan: SearchPlan) -> Decoded:
+        return search(models[plan.voice], inputs, processors, parameters, plan)
+
     backend = keras.backend.backend()
     if backend == "tensorflow":
         from keras_stylecap.graph_ops import traced
 
-        compiled: Callable[..., Decoded] = traced(partial(search, model), jit_compile)
+        compiled: Callable[..., Decoded] = traced(run_plan, jit_compile)
         return compiled
     if backend != "jax" or not jit_compile:
-        return partial(search, model)
+        return run_plan
     import jax
 
     # The weights are arguments, or JAX would freeze their values into the compiled code.
-    weights = getattr(model, "weights", [])
+    weights = [weight for model in models for weight in getattr(model, "weights", [])]
 
     @partial(jax.jit, static_argnums=4)
     def run(values: list[Any], *arguments: Any) -> Decoded:
         with keras.StatelessScope(list(zip(weights, values, strict=True))):
-            return search(model, *arguments)
+            return run_plan(*arguments)
 
     return lambda *arguments: run([weight.value for weight in weights], *arguments)

@@ -4,9 +4,12 @@ import tensorflow as tf
 
 from keras_stylecap.core.tensor import Tensor
 from keras_stylecap.generation.constraint_processor import START_STATE, ConstraintProcessor
+from keras_stylecap.generation.constraint_table import blocked_phrases
+from keras_stylecap.generation.constraints import Constraints, quoted
 from keras_stylecap.generation.pruning import NEVER
+from keras_stylecap.generation.token_lookup import TokenLookup
 from keras_stylecap.generation.word_rules import FORBIDDEN, WordRules
-from keras_stylecap.graph_ops import distinct, is_among, is_first, loop
+from keras_stylecap.graph_ops import distinct, first_error, is_among, is_first, loop
 from keras_stylecap.text.vocabulary import END
 
 
@@ -43,3 +46,24 @@ def fewest_words(rules: WordRules, table: ConstraintProcessor) -> Tensor:
         start,
     )
     return tf.where(tf.size(frontier) > 0, length, NEVER)
+
+
+def why_infeasible(
+    constraints: Constraints,
+    lookup: TokenLookup,
+    rules: WordRules,
+    style: Tensor,
+    length: Tensor,
+    most: Tensor,
+) -> Tensor:
+    """A message, or an empty string if `fewest_words` gave a `length` of at `most`."""
+    blocked = blocked_phrases(constraints, lookup, rules)
+    goal = tf.where(
+        tf.size(blocked) > 0, "have " + quoted(blocked, " or "), "keep all these constraints"
+    )
+    reasons = ", because of the ban list, the style's own words or grammar."
+    needs = " words to keep these constraints, and max_words is " + tf.as_string(most)
+    return first_error(
+        (length == NEVER, "No " + style + " caption can " + goal + reasons),
+        (length > most, "A " + style + " caption needs " + tf.as_string(length) + needs + "."),
+    )

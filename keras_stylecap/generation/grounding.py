@@ -6,7 +6,7 @@ from typing import Any
 import tensorflow as tf
 
 from keras_stylecap.core.tensor import Tensor
-from keras_stylecap.generation.attribute_phrases import AttributePhrases
+from keras_stylecap.generation.attribute_phrases import AttributePhrases, Sayings
 from keras_stylecap.generation.candidate_search import CandidateSearch
 from keras_stylecap.generation.candidates import Candidates, select
 from keras_stylecap.generation.constraint_processor import ConstraintProcessor
@@ -24,7 +24,7 @@ class AttributeGrounding:
     def __init__(
         self, detector: DetectorConfig, vocabulary: Vocabulary, lookup: TokenLookup
     ) -> None:
-        self._phrases = AttributePhrases(detector, vocabulary, lookup)
+        self.phrases = AttributePhrases(detector, vocabulary, lookup)
 
     def candidates(
         self,
@@ -33,12 +33,17 @@ class AttributeGrounding:
         given: Constraints,
         table_of: Callable[[Constraints], ConstraintProcessor],
         is_feasible: Callable[[Constraints], Tensor],
+        doubtful: Tensor,
     ) -> Candidates:
-        """Up to `search.n` different captions, shared out among the requirements."""
+        """Up to `search.n` different captions, shared out among the requirements.
+
+        No attribute is asked for with a noun that is `doubtful` [V].
+        """
         options, n = search.options, search.n
         # Only beam search can work required words into a fluent caption.
         grounding = options.setting(lambda s: s.grounding if s.method == "beam" else "none")
-        requirements = self.requirements(detections, grounding, n, given, is_feasible)
+        sayings = self.phrases(detections, given.avoid, options.number("sure_attribute"), doubtful)
+        requirements = self.requirements(sayings, grounding, n, given, is_feasible)
         turns, penalty = tf.shape(requirements)[0], options.number("overlap_penalty")
 
         def pick(picked: Candidates, pool: Candidates, wanted: Tensor) -> Candidates:
@@ -62,14 +67,13 @@ class AttributeGrounding:
 
     def requirements(
         self,
-        detections: Detections,
+        sayings: Sayings,
         grounding: Tensor,
         n: int,
         given: Constraints,
         is_feasible: Callable[[Constraints], Tensor],
     ) -> Tensor:
         """[at most n, SEVERAL]: each row has items to include beside the caller's `given`."""
-        sayings = self._phrases(detections, given.avoid)
         indices = tf.range(tf.size(sayings.objects))
         item = tf.where(grounding == "several", tf.unique(sayings.objects).idx, 0)
         rank = count((item[:, None] == item) & (indices[:, None] > indices), 1)

@@ -19,7 +19,7 @@ from keras_stylecap.generation.selected_options import SelectedOptions
 from keras_stylecap.generation.stored_lines import StoredLines
 from keras_stylecap.generation.word_rules import WordRules
 from keras_stylecap.graph_ops import count
-from keras_stylecap.text.vocabulary import PAD, Vocabulary
+from keras_stylecap.text.vocabulary import PAD, SUBJECT, Vocabulary
 from keras_stylecap.vision.concept_matcher import ConceptMatcher
 from keras_stylecap.vision.feature_extractor import PhotoFeatures
 
@@ -32,7 +32,7 @@ _SCORE_RANGE = 0.1  # A line's score is within this of 0, and so above the decod
 
 
 class LineRetriever:
-    """`styles` are the model's, in its order."""
+    """`styles` are the model's, in its order. The lines of the concept `SUBJECT` fit any photo."""
 
     def __init__(
         self,
@@ -50,8 +50,11 @@ class LineRetriever:
             tf.constant(ids[lines.tokens]),
             tf.constant(lines.forms, tf.int32),
         )
+        self._is_general = tf.constant(np.take(lines.concepts, lines.concept) == SUBJECT)
+        concept = np.where(self._is_general, 0, concept)
         self._concept = tf.constant(np.maximum(concept, 0), tf.int32)
         self._style = tf.constant(np.where(concept < 0, -1, style), tf.int32)
+        self._subject = vocabulary.encode([SUBJECT])[1]
         self._for_children = tf.constant(lines.for_children)
         of_couples = np.take([x.kind == "couple" for x in matcher.concepts], concept)
         is_joke = np.take(lines.styles, lines.style) == "humorous"
@@ -83,10 +86,12 @@ class LineRetriever:
         is_child = scene.child >= _SURE_OF_CHILD
         is_any_child &= is_child
         priority = tf.where(is_any_child, _ANY_CHILD_PRIORITY, priority)
-        fits = tf.gather(is_sure | is_any_child, self._concept) & (self._style == options.style)
+        fits = tf.gather(is_sure | is_any_child, self._concept) | self._is_general
+        fits &= self._style == options.style
         fits &= options.setting(lambda s: s.retrieve)
         fits &= (self._for_children == is_child) & (is_child | ~found.child | self._is_harmless)
         fits &= ~found.solemn & (rules.strength[0] > 0.5)
+        fits &= ~(self._is_general & (found.child | tf.gather(banned, self._subject)))
         lines = tf.reshape(tf.where(fits), [-1])
 
         tokens, forms = (tf.gather(x, lines) for x in (self._tokens, self._forms))
@@ -99,7 +104,8 @@ class LineRetriever:
         key = tf.where(options.setting(lambda s: s.method == "sample"), key, photo.checksum)
         noise = tf.random.stateless_uniform(tf.shape(lines), [key, 0], alg="philox")
         spread = options.setting(lambda s: 0.3 if s.method == "sample" else 1e-3)
-        priority = tf.gather(priority, tf.gather(self._concept, lines)) - spread * noise
+        priority = tf.gather(priority, tf.gather(self._concept, lines))
+        priority = tf.where(tf.gather(self._is_general, lines), 0.0, priority) - spread * noise
         scores = _SCORE_RANGE * (tf.clip_by_value(priority, -1, 1) - 1) / 2
         margin = [[0, 0], [0, options.places]]
         tokens, forms = (tf.pad(x, margin)[:, : options.places] for x in (tokens, forms))

@@ -1,49 +1,47 @@
 """The one route from a photo to its captions. Python runs it eagerly, and an export traces it."""
 
 from collections.abc import Callable, Collection, Sequence
-from functools import partial
+from functools import cached_property, partial
 from itertools import combinations
 from typing import NamedTuple
 
 import tensorflow as tf
 
 from keras_stylecap.core.tensor import Tensor
-from keras_stylecap.generation.candidate_search import CandidateSearch
+from keras_stylecap.generation.candidate_search import voice_for
 from keras_stylecap.generation.candidates import Candidates, select
 from keras_stylecap.generation.collocations import Collocations
 from keras_stylecap.generation.confidence import NO_CONFIDENCE, subject_signs
 from keras_stylecap.generation.constraint_processor import ConstraintProcessor
-from keras_stylecap.generation.constraint_table import (
-    blocked_phrases,
-    compile_constraints,
-    follows_rules,
-    words_to_go,
-)
-from keras_stylecap.generation.constraints import Constraints, quoted
+from keras_stylecap.generation.constraint_table import compile_constraints, is_kept
+from keras_stylecap.generation.constraints import Constraints
 from keras_stylecap.generation.decoder import Decoder, as_tensors
-from keras_stylecap.generation.evidence import Evidence
-from keras_stylecap.generation.feasibility import fewest_words
+from keras_stylecap.generation.feasibility import fewest_words, why_infeasible
+from keras_stylecap.generation.given_names import with_placeholders
 from keras_stylecap.generation.grounding import AttributeGrounding
+from keras_stylecap.generation.hashtags import hashtags
+from keras_stylecap.generation.length_limit import length_limit
 from keras_stylecap.generation.line_retriever import LineRetriever
-from keras_stylecap.generation.logits_processor import IMPOSSIBLE, LogitsProcessor, is_possible
-from keras_stylecap.generation.pruning import NEVER
-from keras_stylecap.generation.repetition_penalty import RepetitionPenalty
 from keras_stylecap.generation.safety_rules import SafetyRules
+from keras_stylecap.generation.search_builder import Limits, SearchBuilder
 from keras_stylecap.generation.selected_options import SelectedOptions
-from keras_stylecap.generation.sentence_writer import SentenceWriter, name_cases, name_starts
+from keras_stylecap.generation.sentence_writer import (
+    SentenceWriter,
+    Spellings,
+    name_cases,
+    name_starts,
+)
+from keras_stylecap.generation.subject_naming import Subject, SubjectNaming
 from keras_stylecap.generation.token_lookup import TokenLookup
-from keras_stylecap.generation.word_costs import WordCosts
-from keras_stylecap.generation.word_rules import WordRules
+from keras_stylecap.generation.word_rules import WordRules, markers, usable_words
 from keras_stylecap.graph_ops import (
     distinct,
-    first_error,
     is_among,
     split_all,
     traced_for_any_size,
     traced_in_graphs,
 )
-from keras_stylecap.text import english
-from keras_stylecap.text.vocabulary import SPECIAL_TOKENS, Vocabulary
+from keras_stylecap.text.vocabulary import PLACEHOLDERS, Vocabulary
 from keras_stylecap.vision.feature_extractor import FeatureExtractor, PhotoFeatures
 
 BLANK = ("a", "blank", "picture")
@@ -63,6 +61,14 @@ class Captions(NamedTuple):
     confidence: Tensor  # [N], or NO_CONFIDENCE
 
 
+class _Asked(NamedTuple):
+    """A caller's constraints as the search takes them, with placeholders and stand-ins."""
+
+    constraints: Constraints | None = None
+    spellings: Spellings | None = None
+    subject: Subject | None = None
+
+
 class CaptionPipeline:
     """Captions one photo in one style at a time, so that not even rounding depends on others.
 
@@ -74,9 +80,10 @@ class CaptionPipeline:
         styles: Their names, in the model's order.
         lines: Offers stored lines.
         collocations: Which words go together.
-        form_logits: The model's prediction of capitals and commas.
+        form_logits: Each of the decoder's models' prediction of capitals and marks.
         confidence_weights: From calibration.
         banned: The words banned anywhere. `rules` has only those of the vocabulary.
+        own_words: For each of the decoder's voices, the words that need no evidence.
 
     Example:
         >>> features = pipeline.extractor(pipeline.extractor.resize(pixels))
@@ -92,27 +99,30 @@ class CaptionPipeline:
         styles: Sequence[str],
         lines: LineRetriever | None = None,
         collocations: Collocations | None = None,
-        form_logits: Callable[[Tensor], Tensor] | None = None,
+        form_logits: Sequence[Callable[[Tensor], Tensor]] = (),
         confidence_weights: tuple[float, ...] | None = None,
         banned: Collection[str] = (),
+        own_words: Sequence[Collection[str]] = (),
     ) -> None:
         self.extractor, self.decoder, self.styles = extractor, decoder, tuple(styles)
         self.vocabulary, self.lookup = vocabulary, TokenLookup(vocabulary)
         self.rules: WordRules = as_tensors(rules)
-        self._repetition: RepetitionPenalty = as_tensors(RepetitionPenalty.of(vocabulary))
-        self._can_end = tf.constant(~vocabulary.mask({*SPECIAL_TOKENS, *english.DANGLING}))
-        self._table = traced_in_graphs(lambda c, rules: compile_constraints(c, self.lookup, rules))
+        self._compiled = traced_in_graphs(lambda c, x: compile_constraints(c, self.lookup, x))
         self._fewest_words = traced_in_graphs(fewest_words)
         self._best: Callable[..., Captions] = traced_for_any_size(self._best_described)
         self._lines, self._confidence_weights = lines, confidence_weights
+        self._never, self._banned = banned, tf.constant(sorted(banned), tf.string)
         self._may_say_blank = not any(word in banned for word in BLANK)
+        self._is_placeholder = tf.constant(vocabulary.mask(PLACEHOLDERS))
         self._sentences = SentenceWriter(self.lookup, form_logits)
         self._safety = SafetyRules(vocabulary, styles)
-        self._evidence = Evidence(extractor.table, vocabulary) if extractor.table else None
-        self._collocations = as_tensors(collocations and collocations.costs(vocabulary))
         self._grounding = None
         if extractor.finder and extractor.finder.config.attributes:
             self._grounding = AttributeGrounding(extractor.finder.config, vocabulary, self.lookup)
+        attributes = self._grounding.phrases if self._grounding else None
+        self._search = SearchBuilder(
+            decoder, vocabulary, extractor.table, collocations, attributes, own_words
+        )
 
     def __call__(
         self,
@@ -130,43 +140,32 @@ class CaptionPipeline:
         """
 
         def written() -> Captions:
-            pool = self.candidates(photo, options, n, seed, constraints)
-            penalty = options.number("overlap_penalty")
-            return self._best(photo, pool, tf.constant(n), penalty, options.places)
+            asked = self._asked(photo, options, constraints)
+            pool = self._candidates(photo, options, n, seed, asked)
+            voice = voice_for(self.decoder, self.options_for(photo, options))
+            penalty, given = options.number("overlap_penalty"), asked.subject is not None
+            return self._best(
+                photo, pool, tf.constant(n), penalty, voice, asked.spellings, options.places, given
+            )
 
+        if constraints and constraints.subject is not None:
+            return written()
         is_blank = photo.is_blank & self._may_say_blank
         is_blank &= options.setting(lambda s: s.max_words) >= len(BLANK)
         if constraints:
             is_blank &= (tf.size(constraints.include) == 0) & ~tf.reduce_any(
                 is_among(constraints.avoid, tf.constant(_BLANK_PHRASES))
             )
+            if constraints.max_chars is not None:
+                is_blank &= constraints.max_chars > len(" ".join(BLANK))
         found: Captions = tf.cond(is_blank, lambda: self._blank(options.places), written)
         return found
 
     def candidates(
-        self,
-        photo: PhotoFeatures,
-        options: SelectedOptions,
-        n: int = 1,
-        seed: Tensor = "0",
-        constraints: Constraints | None = None,
+        self, photo: PhotoFeatures, options: SelectedOptions, n: int = 1, seed: Tensor = "0"
     ) -> Candidates:
         """What the `n` captions are picked from."""
-        text = tf.strings.join([seed, *map(tf.as_string, (options.style, photo.checksum))], " ")
-        key = tf.strings.to_hash_bucket_fast(text, tf.int64.max)
-        search = partial(
-            self._searched, photo, self.options_for(photo, options), n, key, constraints
-        )
-        if not (self._lines and photo.scene and any(x.search.retrieve for x in options.choices)):
-            return search()
-        options = options.for_photo(photo.checksum)
-        rules = self._rules_for(options)
-        table = None if constraints is None else self._table(constraints, rules)
-        banned = self._safety.banned(options.style, photo.scene, self._wanted(constraints))
-        lines = self._lines(photo, options, rules, banned, table, key)
-        is_enough = tf.size(distinct(lines.keys)) >= n  # Two concepts may share a line.
-        found: Candidates = tf.cond(is_enough, lambda: lines, lambda: lines.plus(search()))
-        return found
+        return self._candidates(photo, options, n, seed, _Asked())
 
     def options_for(self, photo: PhotoFeatures, asked: SelectedOptions) -> SelectedOptions:
         """How the decoder writes of this photo."""
@@ -178,6 +177,13 @@ class CaptionPipeline:
         assert photo.slots
         return subject_signs(photo.slots, tf.reduce_any(self._name_starts(photo, tokens), 1))
 
+    def hashtags(self, photo: PhotoFeatures, avoid: Collection[str]) -> list[str]:
+        """For callers in Python. They keep the bans that hold whatever the words around."""
+        assert self.extractor.matcher
+        assert photo.scene
+        unsafe = self._safety.words_for(photo.scene)
+        return hashtags(self.extractor.matcher, photo, {*avoid, *self._never, *unsafe})
+
     def texts(self, found: Candidates | Captions) -> list[str]:
         """For callers in Python."""
         texts = found.texts if isinstance(found, Captions) else self.lookup.texts(found.tokens)
@@ -185,78 +191,121 @@ class CaptionPipeline:
 
     def error(self, constraints: Constraints, options: SelectedOptions) -> Tensor:
         """Why no caption can keep `constraints`, whatever the photo, or an empty string."""
+        if self.extractor.table:
+            constraints = with_placeholders(constraints, self.lookup, self._banned)[0]
 
-        def why_infeasible() -> Tensor:
-            rules, style = self._rules_for(options), tf.gather(self.styles, options.style)
+        def infeasible() -> Tensor:
+            rules = self._rules_for(options)
             length = self._fewest_words(rules, self._table(constraints, rules))
-            most = options.setting(lambda s: s.max_words)
-            blocked = blocked_phrases(constraints, self.lookup, rules)
-            goal = tf.where(
-                tf.size(blocked) > 0,
-                "have " + quoted(blocked, " or "),
-                "keep all these constraints",
+            style, most = (
+                tf.gather(self.styles, options.style),
+                options.setting(lambda s: s.max_words),
             )
-            reasons = ", because of the ban list, the style's own words or grammar."
-            needs = " words to keep these constraints, and max_words is " + tf.as_string(most)
-            return first_error(
-                (length == NEVER, "No " + style + " caption can " + goal + reasons),
-                (
-                    length > most,
-                    "A " + style + " caption needs " + tf.as_string(length) + needs + ".",
-                ),
-            )
+            return why_infeasible(constraints, self.lookup, rules, style, length, most)
 
         error = constraints.error(self.lookup)
-        return tf.cond(error == "", why_infeasible, lambda: error)
+        return tf.cond(error == "", infeasible, lambda: error)
+
+    @cached_property
+    def _naming(self) -> SubjectNaming:
+        assert self.extractor.table
+        with tf.init_scope():
+            return SubjectNaming(self.extractor.table, self.vocabulary, self.lookup)
+
+    def _asked(
+        self, photo: PhotoFeatures, options: SelectedOptions, given: Constraints | None
+    ) -> _Asked:
+        if given is None or not self.extractor.table:
+            return _Asked(given)
+        given, names = with_placeholders(given, self.lookup, self._banned)
+        if given.subject is None:
+            return _Asked(given, Spellings(names, tf.constant(False)))
+        options = self.options_for(photo, options)
+        limits = self._limits(photo, options, _Asked(given))
+        is_open = usable_words(limits.rules) & ~limits.banned & ~limits.wanted
+        subject = self._naming.read(
+            given.subject, photo, is_open & ~self.lookup.matching(given.avoid)
+        )
+        given = given.requiring(self._naming.item(subject)[None])
+        return _Asked(given, Spellings(names, subject.is_proper), subject)
+
+    def _candidates(
+        self, photo: PhotoFeatures, options: SelectedOptions, n: int, seed: Tensor, asked: _Asked
+    ) -> Candidates:
+        text = tf.strings.join([seed, *map(tf.as_string, (options.style, photo.checksum))], " ")
+        key = tf.strings.to_hash_bucket_fast(text, tf.int64.max)
+        search = partial(self._searched, photo, self.options_for(photo, options), n, key, asked)
+        if not (self._lines and photo.scene and any(x.search.retrieve for x in options.choices)):
+            return search()
+        options = options.for_photo(photo.checksum)
+        limits = self._limits(photo, options, asked)
+        lines = self._lines(photo, options, limits.rules, limits.banned, limits.table, key)
+        lines = self._as_asked(options, limits, asked, lines)
+        is_enough = tf.size(distinct(lines.keys)) >= n  # Two concepts may share a line.
+        found: Candidates = tf.cond(is_enough, lambda: lines, lambda: lines.plus(search()))
+        return found
+
+    def _limits(self, photo: PhotoFeatures, options: SelectedOptions, asked: _Asked) -> Limits:
+        rules, given = self._rules_for(options), asked.constraints
+        table, wanted, length = None, tf.zeros_like(self._is_placeholder), None
+        if given is not None:
+            table = self._table(given, rules)
+            wanted = is_among(split_all(given.include, "| "), self.lookup.tokens)
+            if given.max_chars is not None:
+                names = asked.spellings and asked.spellings.names
+                stand_ins = asked.subject and asked.subject.stand_ins
+                length = length_limit(given.max_chars, self.lookup.tokens, names, stand_ins)
+        banned = self._is_placeholder & ~wanted
+        if photo.scene:
+            banned |= self._safety.banned(options.style, photo.scene, wanted)
+        return Limits(rules, table, banned, wanted, length)
 
     def _searched(
-        self,
-        photo: PhotoFeatures,
-        options: SelectedOptions,
-        n: int,
-        key: Tensor,
-        given: Constraints | None,
+        self, photo: PhotoFeatures, options: SelectedOptions, n: int, key: Tensor, asked: _Asked
     ) -> Candidates:
-        rules = self._rules_for(options)
-        table = None if given is None else self._table(given, rules)
-        wanted, costs, inputs = self._wanted(given), tf.zeros(len(self.vocabulary)), photo.inputs
-        if photo.scene:
-            costs = tf.where(
-                self._safety.banned(options.style, photo.scene, wanted), -IMPOSSIBLE, 0.0
-            )
-        processors: list[LogitsProcessor] = [
-            rules,
-            self._repetition._replace(cost=options.number("repetition_penalty")[None]),
-            WordCosts(costs[None], options.number("min_words")[None]),
-        ]
-        if self._collocations:
-            weight = options.number("collocation_weight")[None]
-            processors.append(self._collocations._replace(weight=weight))
-        if self._evidence and photo.slots:
-            processors.append(self._evidence.costs(photo.slots, photo.details, options, wanted))
-            inputs = inputs | {
-                "certainty": options.number("sure_chance"),
-                "can_copy": _can_copy(inputs["concept_words"], rules, costs, table),
-            }
-        search = CandidateSearch(self.decoder, inputs, processors, self._can_end, options, key, n)
+        limits = self._limits(photo, options, asked)
+        built = self._search(photo, options, limits, key, n)
         forces_attributes = any(choice.search.grounding != "none" for choice in options.choices)
-        if not (self._grounding and photo.detections and forces_attributes):
-            return search(table, n, 0)[0]
-
-        def table_of(constraints: Constraints) -> ConstraintProcessor:
-            return self._table(constraints, rules)
+        # A name has no place for an attribute.
+        if not (self._grounding and photo.detections and forces_attributes) or asked.subject:
+            return self._as_asked(options, limits, asked, built.search(limits.table, n, 0)[0])
+        table_of = partial(self._table, rules=limits.rules)
 
         def is_feasible(constraints: Constraints) -> Tensor:
-            length = self._fewest_words(rules, table_of(constraints))
+            length = self._fewest_words(limits.rules, table_of(constraints))
             return length <= options.setting(lambda s: s.max_words)
 
-        given = given or Constraints.of()
-        return self._grounding.candidates(search, photo.detections, given, table_of, is_feasible)
+        given = asked.constraints or Constraints.of()
+        pool = self._grounding.candidates(
+            built.search, photo.detections, given, table_of, is_feasible, built.doubtful
+        )
+        return self._as_asked(options, limits, asked, pool)
 
-    def _wanted(self, constraints: Constraints | None) -> Tensor:
-        if constraints is None:
-            return tf.constant(False)
-        return is_among(split_all(constraints.include, "| "), self.lookup.tokens)
+    def _as_asked(
+        self,
+        options: SelectedOptions,
+        limits: Limits,
+        asked: _Asked,
+        pool: Candidates,
+    ) -> Candidates:
+        """With the caller's subject put in, and only the whole sentences that are short enough."""
+        if asked.constraints is None:
+            return pool
+        pool = pool._replace(tokens=tf.ensure_shape(pool.tokens, [None, options.places]))
+        if asked.subject and limits.table:
+            keeps = markers(limits.rules) | limits.wanted
+            pool = self._naming.put_in(pool, asked.subject, keeps)
+            pool = pool.only(is_kept(limits.table, pool.tokens))
+        if limits.length:
+            voice = voice_for(self.decoder, options)
+            _, sentences = self._sentences(pool, 0, voice, asked.spellings)
+            chars = tf.strings.length(sentences, unit="UTF8_CHAR")
+            pool = pool.only(pool.finished & (chars <= asked.constraints.max_chars))
+        return pool
+
+    def _table(self, constraints: Constraints, rules: WordRules) -> ConstraintProcessor:
+        table: ConstraintProcessor = self._compiled(Constraints(*constraints[:3]), rules)
+        return table
 
     def _best_described(
         self,
@@ -264,20 +313,22 @@ class CaptionPipeline:
         pool: Candidates,
         n: Tensor,
         overlap_penalty: Tensor,
+        voice: Tensor,
+        spellings: Spellings | None,
         places: int,
+        subject_is_given: bool,
     ) -> Captions:
         pool = pool._replace(tokens=tf.ensure_shape(pool.tokens, [None, places]))
         best, scores = select(pool, n, overlap_penalty)
         best = best._replace(scores=scores)
-        cases, confidence = 0, tf.zeros_like(scores) + NO_CONFIDENCE
+        cases, confidence = 0, tf.zeros_like(scores) + (1 if subject_is_given else NO_CONFIDENCE)
         if self.extractor.table and photo.slots:
             own_cases = tf.gather(self.extractor.table.cases, photo.slots.rows)
             cases = name_cases(self._name_starts(photo, best.tokens), own_cases)
-            if weights := self._confidence_weights:
-                confidence = tf.sigmoid(
-                    tf.linalg.matvec(self.subject_signs(photo, best.tokens), weights)
-                )
-        texts, sentences = self.lookup.texts(best.tokens), self._sentences(best, cases)
+            if (weights := self._confidence_weights) and not subject_is_given:
+                signs = self.subject_signs(photo, best.tokens)
+                confidence = tf.sigmoid(tf.linalg.matvec(signs, weights))
+        texts, sentences = self._sentences(best, cases, voice, spellings)
         return Captions._make([*best[:4], best.retrieved, texts, sentences, confidence])
 
     def _name_starts(self, photo: PhotoFeatures, tokens: Tensor) -> Tensor:
@@ -292,15 +343,3 @@ class CaptionPipeline:
     def _rules_for(self, options: SelectedOptions) -> WordRules:
         strength = options.number("strength")
         return self.rules._replace(style=options.style[None], strength=strength[None])
-
-
-def _can_copy(
-    names: Tensor, rules: WordRules, costs: Tensor, table: ConstraintProcessor | None
-) -> Tensor:
-    """Of `names` [..., L]. A search that began a forbidden one would leave half of it standing."""
-    rows = tf.reshape(names, [-1, names.shape[-1]])
-    is_open = is_possible(-costs) if table is None else is_possible(-costs) & ~table.avoided
-    can_copy = follows_rules(rules, rows) & tf.reduce_all(tf.gather(is_open, rows), 1)
-    if table is not None:
-        can_copy &= words_to_go(table, rows) < NEVER
-    return tf.reshape(can_copy, names.shape[:-1])

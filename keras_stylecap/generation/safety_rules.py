@@ -36,10 +36,10 @@ class SafetyRules:
 
     def __init__(self, vocabulary: Vocabulary, styles: Sequence[str]) -> None:
         self.styles = list(styles)
-        lists = yaml.safe_load(read_text(WORDS_FILE))
+        self._lists = {k: set(x.split()) for k, x in yaml.safe_load(read_text(WORDS_FILE)).items()}
         self._words = {
-            name: tf.constant(vocabulary.mask(set(words.split()), in_hyphenated=True))
-            for name, words in lists.items()
+            name: tf.constant(vocabulary.mask(words, in_hyphenated=True))
+            for name, words in self._lists.items()
         }
 
     def options(self, asked: SelectedOptions, scene: Scene) -> SelectedOptions:
@@ -61,6 +61,10 @@ class SafetyRules:
         of_people = words["mockery"] | (words["partners"] & ~found.couple)
         of_people |= words["animals"] & is_inventive & ~found.animal
         return (of_people & found.person & is_styled & ~wanted) | (words["romance"] & found.child)
+
+    def words_for(self, scene: Scene) -> set[str]:
+        """In Python: those that no style may use of this photo."""
+        return self._lists["romance"] if shown(scene).child else set()
 
     def _first(self, *preferred: str) -> int:
         """The first of the `preferred` styles that the model has."""

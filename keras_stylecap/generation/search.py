@@ -27,6 +27,7 @@ class SearchPlan(NamedTuple):
     neutral: int | None  # The style that strength blends with, and guidance pushes away from.
     guided: bool
     by_distance: bool  # Shares the beams out by their distance from a processor's goal.
+    voice: int = 0  # Which of a decoder's models writes.
 
     @property
     def rows(self) -> int:

@@ -43,6 +43,13 @@ class SearchSettings(Settings):
         sure_chance: Such a model is also asked for a caption whose claims all have this chance.
         collocation_weight: In such a model, of the cost for words that seldom go together.
         retrieve: The preset's stored lines for the photo's sure concepts come first.
+        sure_attribute: `grounding` asks only for attributes with at least this probability.
+        attribute_penalty: In a model with a detector, the cost of a word for an attribute that no
+            region has.
+        sees_photo: Without this, a model with concepts is given those alone, as it is for a
+            training caption that has no photo.
+        word_noise: Each photo has a cost of its own for each word, up to this much, so that a
+            model that knows few sentences does not give all photos the likeliest.
     """
 
     method: Method = "beam"
@@ -65,6 +72,10 @@ class SearchSettings(Settings):
     sure_chance: float = Field(0.4, gt=0, le=1)
     collocation_weight: float = Field(0.0, ge=0, le=100)
     retrieve: bool = False
+    sure_attribute: float = Field(0.0, ge=0, le=1)
+    attribute_penalty: float = Field(0.0, ge=0, le=100)
+    sees_photo: bool = True
+    word_noise: float = Field(0.0, ge=0, le=100)
 
 
 class StyleOptions(Settings):

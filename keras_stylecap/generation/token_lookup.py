@@ -30,4 +30,4 @@ class TokenLookup:
     def joined(self, words: Tensor) -> Tensor:
         """Each row of words, and then empty strings, as text."""
         spaced = tf.strings.strip(tf.strings.reduce_join(words, 1, separator=" "))
-        return tf.strings.regex_replace(spaced, r" (n't\b|')", r"\1")
+        return tf.strings.regex_replace(spaced, r" (n't|'(?:s|re|m|ve|ll|d))\b", r"\1")

@@ -25,7 +25,7 @@ class WordRules(NamedTuple):
     next_state: Tensor  # [Q, C], or FORBIDDEN
     kind: Tensor  # [V]
     biases: Tensor  # [styles + 1, V]; the last row is zero
-    bias_row: Tensor  # [Q]
+    bias_row: Tensor  # [Q], a style while its marker is owed, and then the last
     lacks_only_marker: Tensor  # [Q], true where a caption could end if it had its style's marker
     style: Tensor  # [B]
     strength: Tensor  # [B]. Below 1, ending without a marker only has a cost
@@ -47,6 +47,22 @@ class WordRules(NamedTuple):
 
     def advance(self, state: Tensor, words: Tensor) -> Tensor:
         return ops.maximum(lookup(self.next_state, state, ops.take(self.kind, words)), 0)
+
+
+def usable_words(rules: WordRules) -> Tensor:
+    """[V]: those that a caption in the one style of `rules` may begin with."""
+    return ops.take(_after_first(rules) != FORBIDDEN, rules.kind)
+
+
+def markers(rules: WordRules) -> Tensor:
+    """[V]: those that show the one style of `rules`."""
+    after, owed = _after_first(rules), ops.take(rules.bias_row, rules.style)
+    shows = (after != FORBIDDEN) & (ops.take(rules.bias_row, ops.maximum(after, 0)) != owed)
+    return ops.take(shows, rules.kind)
+
+
+def _after_first(rules: WordRules) -> Tensor:
+    return ops.take(rules.next_state, rules.style, axis=0)[0]
 
 
 class _Word(NamedTuple):

@@ -78,7 +78,9 @@ class CaptionModel(SummedLossModel, Generic[SettingsT]):
             self.concepts = ConceptReader(
                 self.settings, self.feature_dim, state_dim, name="concepts"
             )
-            self.punctuation = PunctuationHead(self.settings.word_dim, name="punctuation")
+            self.punctuation = PunctuationHead(
+                self.settings.word_dim, self.settings.marks, name="punctuation"
+            )
 
     def _embedding(self, name: str, count: int, width: int) -> layers.Embedding:
         limit = self.settings.embedding_init_range

@@ -6,6 +6,7 @@ from typing import Annotated, Self
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 
 from keras_stylecap.core.settings import Settings
+from keras_stylecap.text.sentences import COMMA_ONLY, MARKS
 
 Rate = Annotated[float, Field(ge=0, lt=1)]
 
@@ -25,6 +26,7 @@ class ModelSettings(Settings):
         label_smoothing: Share of the word loss spread over the vocabulary.
         concept_dim: If set, the model attends to a photo's concepts at this width, can copy their
             names, and predicts capitals and commas.
+        marks: How many of `text.sentences.MARKS` such a model predicts.
         standardize_features: `adapt` gives each feature channel zero mean and unit variance.
         embedding_init_range: Embeddings start uniform within this distance of zero.
     """
@@ -39,6 +41,7 @@ class ModelSettings(Settings):
     word_dropout: Rate = 0.0
     label_smoothing: Rate = 0.0
     concept_dim: NonNegativeInt = 0
+    marks: int = Field(COMMA_ONLY, ge=1, le=len(MARKS))
     standardize_features: bool = True
     embedding_init_range: PositiveFloat = 0.1
 

@@ -1,4 +1,4 @@
-"""Predicts each word's capitals and the comma after it, once the caption is whole.
+"""Predicts each word's capitals and the mark after it, once the caption is whole.
 
 Punctuation as tokens would break phrase matching, the stutter rules and deduplication.
 
@@ -12,16 +12,16 @@ from keras import ops
 
 from keras_stylecap.core.tensor import Tensor
 from keras_stylecap.models.building_blocks import apply_dense, dense
-from keras_stylecap.text.sentences import PREDICTED_FORMS
+from keras_stylecap.text.sentences import CASES
 
 _REACH, _WIDTH = 2, 96  # Words seen on either side, and the hidden layer's width.
 
 
 class PunctuationHead(keras.Model):
-    def __init__(self, word_dim: int, **kwargs: Any) -> None:
+    def __init__(self, word_dim: int, marks: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.hidden = dense("hidden", (2 * _REACH + 1) * word_dim, _WIDTH, bias=True)
-        self.forms = dense("forms", _WIDTH, PREDICTED_FORMS, bias=True)
+        self.forms = dense("forms", _WIDTH, marks * CASES, bias=True)
         self.built = True
 
     def logits(self, words: Tensor) -> Tensor:

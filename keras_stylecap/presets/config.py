@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import Field, PositiveInt, model_validator
+from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
 from keras_stylecap.core.errors import DataError, UsageError
 from keras_stylecap.core.files import numbered_lines
@@ -22,6 +22,7 @@ VOCABULARY_FILE = "vocabulary.txt"
 WEIGHTS_FILE = "weights.safetensors"
 PROBE_FILE = "details.safetensors"
 COLLOCATIONS_FILE = "collocations.safetensors"
+VOICE_FILE = "voice_{}.safetensors"  # From 1.
 LINES_FILE = "lines.safetensors"
 SHIPPED = Path(__file__).parent
 
@@ -31,6 +32,23 @@ class RegionSource(Settings):
 
     source: Literal["detector", "imported"]
     count: PositiveInt
+
+
+class Voice(Settings):
+    """Weights that fine-tuning added, which write `styles` and no others.
+
+    Args:
+        model: Its settings.
+        num_styles: How many styles the preset had when it was trained.
+        words: Those that it knows beyond the preset's vocabulary. An earlier voice's come first.
+        own_words: Those that belong to its manner, and so need no evidence.
+    """
+
+    styles: tuple[str, ...] = Field(min_length=1)
+    model: dict[str, Any]
+    num_styles: PositiveInt
+    words: tuple[str, ...] = ()
+    own_words: tuple[str, ...] = ()
 
 
 class PresetConfig(StyledSearch):
@@ -46,6 +64,8 @@ class PresetConfig(StyledSearch):
     # Too rare for the model to learn, but known to `include` and `avoid`. It needs concepts.
     rare_words: tuple[str, ...] = ()
     confidence_weights: tuple[float, float, float, float] | None = None
+    voices: tuple[Voice, ...] = ()
+    added_styles: NonNegativeInt = 0  # The last of `styles`, which only the voices know.
 
     @model_validator(mode="after")
     def _sees_something(self) -> Self:
@@ -53,6 +73,8 @@ class PresetConfig(StyledSearch):
             raise ValueError("it has neither an encoder nor regions")
         if self.has_concepts and not (self.encoder and self.encoder.name == SIGLIP2):
             raise ValueError("concepts need SigLIP 2 as the encoder")
+        if not {style for voice in self.voices for style in voice.styles} <= set(self.styles):
+            raise ValueError("a voice has a style that the preset lacks")
         return self
 
     @classmethod
@@ -72,6 +94,10 @@ class PresetConfig(StyledSearch):
         prior = self.model.get("prior", "sentiment")
         has_clusters = prior == "sentiment" or bool(self.model.get("style_axes"))
         return self.model.get("variant") != "attend" and has_clusters
+
+    @property
+    def taught_words(self) -> tuple[str, ...]:
+        return max((voice.words for voice in self.voices), key=len, default=())
 
     @property
     def has_concepts(self) -> bool:
@@ -105,6 +131,8 @@ class PresetConfig(StyledSearch):
         """How `style` is written, with those `changes` to its search that are not `None`."""
         index = self.style_index(style)
         search = self.search_for(style_name(style)).changed(**changes)
+        if changes.get("grounding") not in (None, "none"):
+            search = search.changed(retrieve=False)  # A stored line says no attribute.
         if search.strength < 1 and self.neutral is None:
             raise UsageError("strength blends a style with neutral, and this model has no neutral.")
         if search.strength == 0 and index != self.neutral:

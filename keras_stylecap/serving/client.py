@@ -17,7 +17,8 @@ from keras_stylecap.generation.search_settings import MAX_CAPTIONS
 from keras_stylecap.serving import protocol
 from keras_stylecap.serving.address import Address
 from keras_stylecap.serving.rest_transport import RestTransport
-from keras_stylecap.text.phrases import Avoid, Include, parse_items
+from keras_stylecap.text.phrases import Avoid, Include, checked_text, parse_items
+from keras_stylecap.text.shape import Shape
 from keras_stylecap.text.styles import NEUTRAL, style_name
 from keras_stylecap.vision.photos import Photo, load_photo
 
@@ -56,19 +57,23 @@ class Client:
         seed: int | None = None,
         include: Include | None = None,
         avoid: Avoid | None = None,
+        subject: str | None = None,
+        prefix: str | None = None,
+        suffix: str | None = None,
         plain: bool = False,
     ) -> list[Caption]:
         """One photo's captions, style by style, best first. The arguments are `Captioner`'s.
 
-        A `seed`, or `n` above 1, gives the best `n` of the export's samples. `include` and `avoid`
-        give one caption.
+        A `seed`, or `n` above 1, gives the best `n` of the export's samples. `include` and `avoid`,
+        or else `subject`, give one caption.
 
         Raises:
             UsageError: A style or a word is unknown, or the export cannot do what is asked.
             PhotoError: The photo is unreadable, or was found no caption.
             ServerError: The server is down, slow or without the model.
         """
-        signature, options = _signature_for(n, seed, include, avoid)
+        signature, options = _signature_for(n, seed, include, avoid, subject)
+        shape = Shape.of(prefix, suffix, plain=plain)
         given = [style] if isinstance(style, str) else style or [NEUTRAL]
         styles = list(dict.fromkeys(map(style_name, given)))
         rows = {name: [value] * len(styles) for name, value in options.items()}
@@ -88,7 +93,7 @@ class Client:
             if len(own) < n:
                 logger.warning("Found only %d of %d different %s captions.", len(own), n, name)
             captions += own
-        return [caption.as_plain() for caption in captions] if plain else captions
+        return [shape(caption) for caption in captions]
 
     def detect(self, photo: Photo) -> list[Region]:
         """As `Detector.detect`, with the eight likeliest attributes of a region at most."""
@@ -124,7 +129,7 @@ def _caption(outputs: dict[str, Any], index: int, style: str) -> Caption:
 
 
 def _signature_for(
-    n: int, seed: int | None, include: Include | None, avoid: Avoid | None
+    n: int, seed: int | None, include: Include | None, avoid: Avoid | None, subject: str | None
 ) -> tuple[str, dict[str, Any]]:
     if type(n) is not int or not 1 <= n <= MAX_CAPTIONS:
         raise UsageError(f"n is {n!r}. It must be a whole number from 1 to {MAX_CAPTIONS}.")
@@ -132,6 +137,10 @@ def _signature_for(
         raise UsageError(f"seed is {seed!r}. A server takes a whole number from 0 to 2**63 - 1.")
     words = {"include": _as_text(include, "include"), "avoid": _as_text(avoid, "avoid")}
     samples = n > 1 or seed is not None
+    if name := "" if subject is None else checked_text(subject, "subject"):
+        if samples or any(words.values()):
+            raise UsageError("With subject, a server gives one caption, and takes no other option.")
+        return protocol.SUBJECT, {"subject": name}
     if any(words.values()):
         if samples:
             raise UsageError("With include or avoid, a server gives one caption and takes no seed.")
@@ -142,7 +151,7 @@ def _signature_for(
 
 
 def _as_text(items: Include | None, option: str) -> str:
-    return ",".join(parse_items(items, option))
+    return ",".join(parse_items(items, option).values())
 
 
 def _to_send(photo: Photo) -> bytes:

@@ -5,11 +5,13 @@ from keras_stylecap.presets.config import PresetConfig
 from keras_stylecap.presets.request import Request
 
 DEFAULT, SAMPLE, CONSTRAINED, DETECT = "serving_default", "sample", "constrained", "detect"
+SUBJECT = "subject"
 # Each is [batch]. `seed` is int64, and the others are strings.
 INPUTS = {
     DEFAULT: ("image_bytes", "style"),
     SAMPLE: ("image_bytes", "style", "seed"),
     CONSTRAINED: ("image_bytes", "style", "include", "avoid"),
+    SUBJECT: ("image_bytes", "style", "subject"),
     DETECT: ("image_bytes",),
 }
 SERVER_IMAGE, XLA_FLAG = "tensorflow/serving:2.20.0", "--xla_cpu_compilation_enabled=true"
@@ -25,9 +27,18 @@ def style_options(config: PresetConfig, signature: str, n: int) -> list[StyleOpt
     chosen: list[StyleOptions] = []
     for style in config.styles:
         draws_latents = config.has_latent and config.search_for(style).diversity
-        methods = {CONSTRAINED: "beam", SAMPLE: None if draws_latents else "sample"}
+        methods = {
+            CONSTRAINED: "beam",
+            SUBJECT: "beam",
+            SAMPLE: None if draws_latents else "sample",
+        }
         chosen += Request.of(config, style, n, method=methods.get(signature)).styles.values()
     return chosen
+
+
+def signatures_of(config: PresetConfig) -> list[str]:
+    lacks = {SUBJECT: not config.has_concepts, DETECT: not config.has_detector}
+    return [name for name in INPUTS if not lacks.get(name)]
 
 
 def check_exportable(config: PresetConfig, n: int) -> None:

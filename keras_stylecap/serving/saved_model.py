@@ -26,7 +26,7 @@ def write_saved_model(preset: Preset, ban_list: BanList, folder: Path, n: int, x
         module.weights = list(used.values())
         options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
         tf.saved_model.save(module, str(scratch), signatures, options)
-        write_warmup(scratch, pipeline)
+        write_warmup(scratch, pipeline, signatures)
         return _publish(scratch, folder)
     finally:
         shutil.rmtree(scratch, ignore_errors=True)

@@ -16,7 +16,7 @@ from keras_stylecap.graph_ops import first_error, index_in, pad_or_cut, traced
 from keras_stylecap.presets.preset import Preset
 from keras_stylecap.serving import protocol
 from keras_stylecap.serving.photo_decoding import decode_photo
-from keras_stylecap.serving.protocol import CONSTRAINED, DETECT, NO_CAPTION, SAMPLE
+from keras_stylecap.serving.protocol import CONSTRAINED, DETECT, NO_CAPTION, SAMPLE, SUBJECT
 from keras_stylecap.serving.typed_text import TextParser
 from keras_stylecap.vision.feature_extractor import PhotoFeatures
 
@@ -48,12 +48,13 @@ class Signatures:
         self.parser = TextParser("".join([*pipeline.vocabulary.words, *preset.config.styles]))
         if encoder := pipeline.extractor.encoder:
             encoder.forward  # noqa: B018 (its weights must be made outside any trace)
+        if preset.finder:
+            preset.finder.namer  # noqa: B018 (likewise)
         # Traced once for all signatures.
         self._resized, self._features = traced(self._resize), traced(self._extract)
 
     def traced(self) -> dict[str, Any]:
-        names = [name for name in protocol.INPUTS if name != DETECT or self.preset.finder]
-        return {name: self._batched(name) for name in names}
+        return {name: self._batched(name) for name in protocol.signatures_of(self.preset.config)}
 
     def _resize(self, file: Tensor) -> ResizedPhoto:
         photo, error = decode_photo(file)
@@ -63,10 +64,11 @@ class Signatures:
         return ResizedPhoto(padded, tf.shape(pixels)[:2], tf.shape(photo)[:2], error)
 
     def _extract(self, photo: ResizedPhoto) -> PhotoFeatures:
-        extractor, pixels = self.pipeline.extractor, photo.pixels
-        return extractor(
-            pixels if extractor.encoder else pixels[: photo.extent[0], : photo.extent[1]]
-        )
+        return self.pipeline.extractor(self._unpadded(photo))
+
+    def _unpadded(self, photo: ResizedPhoto) -> Tensor:
+        is_square = self.pipeline.extractor.encoder
+        return photo.pixels if is_square else photo.pixels[: photo.extent[0], : photo.extent[1]]
 
     def _batched(self, name: str) -> Any:
         answer = self._detect if name == DETECT else partial(self._caption, name)
@@ -94,6 +96,7 @@ class Signatures:
         seed: Tensor = 0,
         include: Tensor | None = None,
         avoid: Tensor | None = None,
+        subject: Tensor | None = None,
     ) -> Row:
         n = self.n if name == SAMPLE else 1
         index, style_error = self._style_index(style)
@@ -102,8 +105,10 @@ class Signatures:
         constraints, words_error = None, tf.constant("")
         if name == CONSTRAINED:
             constraints, words_error = self.parser.constraints(include, avoid)
+        elif name == SUBJECT:
+            constraints, words_error = self.parser.subject(subject)
         error = first_error(*((x != "", x) for x in (style_error, words_error, photo.error)))
-        if constraints:
+        if constraints and name == CONSTRAINED:
             checked = partial(self.pipeline.error, constraints, options)
             error = tf.cond(error == "", checked, partial(tf.identity, error))
 
@@ -123,8 +128,6 @@ class Signatures:
 
     def _style_index(self, style: Tensor) -> tuple[Tensor, Tensor]:
         config = self.preset.config
-        if config.has_detector and len(config.styles) == 1:
-            return tf.constant(0), tf.constant("")
         name = tf.strings.strip(self.parser.normalised(style))
         name = tf.where(name == "", config.default_style, name)
         index = index_in(tf.constant(list(config.styles)), name)
@@ -133,14 +136,14 @@ class Signatures:
 
     def _detect(self, photo: ResizedPhoto) -> Row:
         assert self.preset.finder
-        detector = self.preset.finder.config
-        found = self._features(photo).detections
+        detector, extractor = self.preset.finder.config, self.pipeline.extractor
+        found = self.preset.finder.name(self._unpadded(photo), extractor.encoder)
         padded = tf.pad(found.attributes, [[0, 0], [0, MOST_ATTRIBUTES]])
         likeliest, which = tf.math.top_k(padded, MOST_ATTRIBUTES)
         names = tf.gather([*detector.attributes, *[""] * MOST_ATTRIBUTES], which)
         regions = {
             "boxes": found.boxes * tf.cast(tf.tile(tf.reverse(photo.size, [0]), [2]), tf.float32),
-            "labels": tf.gather(detector.classes, found.classes),
+            "labels": found.labels,
             "scores": found.scores,
             "attributes": tf.where(likeliest > 0, names, ""),
             "attribute_scores": likeliest,

@@ -7,8 +7,9 @@ import tensorflow as tf
 
 from keras_stylecap.core.tensor import Tensor
 from keras_stylecap.generation.constraints import Constraints
-from keras_stylecap.graph_ops import distinct, first_error, index_in, split_all
-from keras_stylecap.serving.protocol import MAX_TEXT_BYTES
+from keras_stylecap.graph_ops import distinct, first_error, index_in, is_first, split_all
+from keras_stylecap.serving.protocol import DEFAULT, MAX_TEXT_BYTES
+from keras_stylecap.text.phrases import MAX_NAME_CHARS
 
 # RE2 cannot look ahead as `tokenize` does, so spaces are put in where that would cut.
 _WORD = r"\pL\pN_"
@@ -43,12 +44,7 @@ class TextParser:
 
     def normalised(self, text: Tensor) -> Tensor:
         """A caller's text, bounded, valid as UTF-8, in NFKC and in lower case."""
-        bounded = tf.strings.substr(text, 0, MAX_TEXT_BYTES)
-        valid = tf.strings.unicode_transcode(bounded, "UTF-8", "UTF-8")
-        characters = tf.strings.unicode_split(valid, "UTF-8")
-        found = index_in(self._characters, characters)
-        forms = tf.where(found < 0, characters, tf.gather(self._forms, tf.maximum(found, 0)))
-        text = tf.strings.lower(tf.strings.reduce_join(forms), "utf-8")
+        text = tf.strings.lower(tf.strings.reduce_join(self._with_forms(text)[1]), "utf-8")
         for parts, letter in self._compositions:
             text = tf.strings.regex_replace(text, parts, letter)
         return text
@@ -56,8 +52,9 @@ class TextParser:
     def constraints(self, include: Tensor, avoid: Tensor) -> tuple[Constraints, Tensor]:
         """Those in two comma-separated texts, and an error that is empty if both can be read."""
         include_text, avoid_text = self._tokenized(include), self._tokenized(avoid)
-        items = distinct(split_all(include_text, ","))
-        found = Constraints(items, distinct(split_all(avoid_text, ",|")), tf.size(items))
+        items, typed = (tf.strings.split(x, ",") for x in (include_text, self._as_typed(include)))
+        items, typed = (x[(items != "") & is_first(items)] for x in (items, typed))
+        found = Constraints(items, distinct(split_all(avoid_text, ",|")), tf.size(items), typed)
         too_long = tf.reduce_max(tf.strings.length([include, avoid])) > MAX_TEXT_BYTES
         has_no_word = tf.reduce_any(tf.strings.regex_full_match(items, r"\|+")) | (
             (include_text == "") & (tf.strings.strip(include) != "")
@@ -67,8 +64,42 @@ class TextParser:
             (has_no_word, "include has a part with no word in it."),
         )
 
+    def subject(self, text: Tensor) -> tuple[Constraints, Tensor]:
+        """As `text.phrases.checked_text`, and an error that is empty if it is a name."""
+        name = _on_one_line(_valid(text))
+        is_long = tf.strings.length(_valid(text), unit="UTF8_CHAR") > MAX_NAME_CHARS
+        return Constraints.of()._replace(subject=name), first_error(
+            (name == "", f"subject is empty. Use {DEFAULT} for a photo that has none."),
+            (is_long, f"subject has a limit of {MAX_NAME_CHARS} characters."),
+            (tf.strings.regex_full_match(name, r".*\p{Cc}.*"), "subject is not all text."),
+        )
+
+    def _with_forms(self, text: Tensor) -> tuple[Tensor, Tensor]:
+        """Each character, and what NFKC makes of it."""
+        characters = tf.strings.unicode_split(_valid(text), "UTF-8")
+        found = index_in(self._characters, characters)
+        forms = tf.gather(self._forms, tf.maximum(found, 0))
+        return characters, tf.where(found < 0, characters, forms)
+
+    def _as_typed(self, text: Tensor) -> Tensor:
+        """With the same commas and bars as `_tokenized` gives."""
+        characters, forms = self._with_forms(text)
+        parts = tf.strings.regex_full_match(forms, ".*[,;|].*")
+        text = tf.strings.reduce_join(tf.where(parts, forms, characters))
+        text = _on_one_line(tf.strings.regex_replace(text, r"[;\n]", ","))
+        return tf.strings.regex_replace(text, " ?([,|]) ?", r"\1")
+
     def _tokenized(self, text: Tensor) -> Tensor:
         text = self.normalised(text)
         for pattern, replacement in _REWRITES:
             text = tf.strings.regex_replace(text, pattern, replacement)
         return text
+
+
+def _valid(text: Tensor) -> Tensor:
+    bounded = tf.strings.substr(text, 0, MAX_TEXT_BYTES + 1)
+    return tf.strings.unicode_transcode(bounded, "UTF-8", "UTF-8")
+
+
+def _on_one_line(text: Tensor) -> Tensor:
+    return tf.strings.strip(tf.strings.regex_replace(text, r"[\s\v\pZ]+", " "))

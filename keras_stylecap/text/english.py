@@ -37,14 +37,14 @@ _PLURALS = {
     "sheep": "sheep",
     "woman": "women",
 }
-_VOWEL_SOUND = re.compile(
-    r"(?!uni[cfoqtv]|us[eu]|ut[ei]|uri|uk|u-|eu|one\b|once)[aeiou]|hour|hon[eo][sr]|8"
-)
+# How a word starts that takes "an", and the exceptions. Both suit Python and RE2.
+VOWEL_SOUND = r"[aeiou]|hour|hon[eo][sr]|8"
+CONSONANT_SOUND = r"uni[cfoqtv]|us[eu]|ut[ei]|uri|uk|u-|eu|one\b|once"
 
 
 def article_for(word: str) -> str:
     """The indefinite article, by the sound that `word` starts with."""
-    return "an" if _VOWEL_SOUND.match(word) else "a"
+    return "an" if re.match(VOWEL_SOUND, word) and not re.match(CONSONANT_SOUND, word) else "a"
 
 
 def plural(noun: str) -> str:

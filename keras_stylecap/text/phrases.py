@@ -1,6 +1,7 @@
-"""Splits the words that a caller typed for `include` and `avoid` into phrases."""
+"""Splits what a caller typed for `include` and `avoid` into phrases, and checks a name."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 
 from keras_stylecap.core.errors import UsageError
@@ -9,13 +10,27 @@ from keras_stylecap.text.tokens import tokenize
 Include = str | Iterable[str | Iterable[str]]
 Avoid = str | Iterable[str]
 
+MAX_NAME_CHARS = 500
 
-def parse_items(given: Include | None, option: str) -> list[str]:
-    """The different items, each as its phrases joined by "|", with a space between their words.
+
+def parse_items(given: Include | None, option: str) -> dict[str, str]:
+    """Each different item's words, and how they were typed. Both have "|" between its phrases.
 
     A given item is a word, a phrase, or several of them in a list or joined by `|`.
     """
-    return list(dict.fromkeys("|".join(_phrases(item, option)) for item in _as_list(given)))
+    items = (_phrases(item, option) for item in _as_list(given))
+    return {"|".join(phrases): "|".join(phrases.values()) for phrases in items}
+
+
+def checked_text(text: object, option: str) -> str:
+    """A caller's text that goes into a caption, on one line."""
+    if not isinstance(text, str):
+        raise UsageError(f"{option} takes text, not {text!r}.")
+    if len(text) > MAX_NAME_CHARS:
+        raise UsageError(f"{option} has {len(text):,} characters. The limit is {MAX_NAME_CHARS}.")
+    if any(unicodedata.category(c) in ("Cc", "Cs") and not c.isspace() for c in text):
+        raise UsageError(f"{option} {text!r} has a character that is not text.")
+    return " ".join(text.split())
 
 
 def _as_list(given: object) -> list[object]:
@@ -24,17 +39,20 @@ def _as_list(given: object) -> list[object]:
     return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
 
 
-def _phrases(item: object, option: str) -> list[str]:
-    phrases = set()
-    for text in _as_list(item):
-        if not isinstance(text, str):
-            raise UsageError(f"{option} takes text, not {text!r}.")
-        if sum(bool(tokenize(part)) for part in re.split("[,;/]", text)) > 1:
+def _phrases(item: object, option: str) -> dict[str, str]:
+    phrases = {}
+    for given in _as_list(item):
+        if not isinstance(given, str):
+            raise UsageError(f"{option} takes text, not {given!r}.")
+        # A name such as "AC/DC" may have a slash.
+        parts = re.split("[,;]" if given[:1].isupper() else "[,;/]", given)
+        if sum(bool(tokenize(part)) for part in parts) > 1:
             raise UsageError(
-                f"{option} {text!r} could be a list or one phrase. Give each item apart, join "
+                f"{option} {given!r} could be a list or one phrase. Give each item apart, join "
                 "alternatives with |, or leave the punctuation out of a phrase."
             )
-        phrases |= {" ".join(tokenize(choice)) for choice in text.split("|")}
+        for choice in given.split("|"):
+            phrases[" ".join(tokenize(choice))] = checked_text(choice, option).strip(",; ")
     if not phrases or "" in phrases:
         raise UsageError(f"{option} {item!r} has a part with no word in it.")
-    return sorted(phrases)
+    return dict(sorted(phrases.items()))

@@ -7,8 +7,10 @@ from keras_stylecap.text.tokens import WORD
 
 LOWER, CAPITAL, UPPER = range(3)
 CASES = 3
-MARKS = ("", ",", ".", ":", ";", "?", "!")
-PREDICTED_FORMS = 2 * CASES  # A model predicts the case, and a comma or no mark.
+MARKS = ("", ",", ".", ":", ";", "?", "!", " \N{EN DASH}")
+COMMA_ONLY = 2  # How many of the marks a model predicts, unless it is told otherwise.
+ENDINGS = (".", "?", "!")
+_DASH = re.compile(r"\s*[\N{EN DASH}\N{EM DASH}]|\s+-+\s")
 
 
 def word_forms(text: str) -> list[int]:
@@ -17,15 +19,19 @@ def word_forms(text: str) -> list[int]:
     forms = []
     for word in re.finditer(WORD.pattern, text, re.IGNORECASE):
         case = UPPER if word[0][1:].isupper() else CAPITAL if word[0][0].isupper() else LOWER
-        mark = text[word.end() :].lstrip()[:1]
+        mark = MARKS[-1] if _DASH.match(text, word.end()) else text[word.end() :].lstrip()[:1]
         forms.append(CASES * (MARKS.index(mark) if mark in MARKS else 0) + case)
     return forms
 
 
-def predicted_forms(text: str) -> list[int]:
-    """What a model learns of `word_forms`. The first capital and the last mark follow by rule."""
-    forms = [min(form // CASES, 1) * CASES + form % CASES for form in word_forms(text)]
+def predicted_forms(text: str, marks: int = COMMA_ONLY) -> list[int]:
+    """What a model learns of `word_forms`. The first capital and a full stop follow by rule.
+
+    A mark that is not among the first `marks` becomes a comma.
+    """
+    forms = word_forms(text)
     if forms:
         forms[0] -= forms[0] % CASES == CAPITAL
-        forms[-1] %= CASES
-    return forms
+        if forms[-1] // CASES >= marks:
+            forms[-1] %= CASES
+    return [form if form // CASES < marks else CASES + form % CASES for form in forms]

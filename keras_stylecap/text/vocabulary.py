@@ -7,6 +7,8 @@ import numpy as np
 
 PAD, START, END, UNKNOWN = range(4)
 SPECIAL_TOKENS = ("<pad>", "<start>", "<end>", "<unk>")
+# Words that stand for a caller's own text until a caption is written out: its subject, and names.
+SUBJECT, *NAMES = PLACEHOLDERS = tuple(f"<name{index}>" for index in range(9))
 
 
 class Vocabulary:

@@ -11,11 +11,12 @@ from keras_stylecap.data.batches import Example
 from keras_stylecap.data.caption_filter import are_allowed
 from keras_stylecap.data.concept_examples import ConceptExamples, as_caption, slots_of_each
 from keras_stylecap.data.detail_cutting import cut_details
-from keras_stylecap.data.line_files import read_lines, stored_lines
+from keras_stylecap.data.line_files import read_lines
 from keras_stylecap.data.readers import read_flickr
 from keras_stylecap.data.record import Record
 from keras_stylecap.data.text_slots import text_slots
 from keras_stylecap.generation.collocations import Collocations
+from keras_stylecap.generation.stored_lines import stored_lines
 from keras_stylecap.presets.shipped_vectors import concept_matcher
 from keras_stylecap.text.claims import claims
 from keras_stylecap.text.concepts import load_details
@@ -47,6 +48,7 @@ class ConceptCorpus:
         self.settings, self.root, self.styles = config.concepts, root, styles
         self.entries, pooled = source.entries, source.pooled
         self.vocabulary, self.seed = vocabulary, config.fit.seed
+        self._marks = config.model["marks"]
         trained = {record.photo: pooled[record.photo] for record in written}
         self.probe, held_out = fit_detail_probe(written, trained, vocabulary, matcher)
         self._modifiers, self._columns = set(self.probe.modifiers), self.probe.columns
@@ -76,7 +78,7 @@ class ConceptCorpus:
         for photo, own in by_photo.items():
             slots, chances_of = self._slots[photo], self._claim_chances(photo)
             for record in own:
-                caption, wanted = as_caption(record.text), markers[record.style]
+                caption, wanted = as_caption(record.text, self._marks), markers[record.style]
                 words = [word for word, _ in caption]
                 chances = chances_of(words, record.style)
                 unsure = [chance < self.settings.cut_below for chance in chances]
@@ -127,6 +129,8 @@ class ConceptCorpus:
         ]
         slots = text_slots(self.table, [tokenize(text) for text in texts], self.seed)
         return [
-            self._example(None, list(self.styles).index(NEUTRAL), as_caption(text), *own)
+            self._example(
+                None, list(self.styles).index(NEUTRAL), as_caption(text, self._marks), *own
+            )
             for text, own in zip(texts, slots, strict=True)
         ]

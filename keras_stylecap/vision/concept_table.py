@@ -6,6 +6,7 @@ then names of unknown words, with which training stands in for a name that has n
 B photos, K slots, E rows, C concepts, G groups of details, L words of a name, U words.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +26,7 @@ CONCEPT_SLOTS, DETAIL_SLOTS = 12, 12
 LEAST_CONCEPT_CHANCE, LEAST_DETAIL_CHANCE = 0.002, 0.2  # Below it, a slot stays empty.
 # Concepts compete for one photo, so a tenth of it is as good as a detail's chance of a half.
 _CONCEPT_AS_EVIDENCE = 5.0
+_NAME_CHANCE = 0.3  # Of a name that a caller wants included.
 _FLAGS = (*KINDS, *NUMBERS, "an", "concept", "detail", "modifier", "phrase")
 
 
@@ -34,9 +36,15 @@ class Slots(NamedTuple):
 
 
 class ConceptTable:
-    """`vocabulary` is the model's words, and then those that can only be copied."""
+    """`vocabulary` is the model's words, the `taught` ones, and those that can only be copied."""
 
-    def __init__(self, matcher: ConceptMatcher, probe: DetailProbe, known: Vocabulary) -> None:
+    def __init__(
+        self,
+        matcher: ConceptMatcher,
+        probe: DetailProbe,
+        known: Vocabulary,
+        taught: Sequence[str] = (),
+    ) -> None:
         self.matcher, self.probe, concepts = matcher, probe, matcher.concepts
         self.names: list[tuple[Name, Name]] = [concept.forms for concept in concepts]
         flags = [{x.kind, x.number, article_for(x.name.lower()), "concept"} for x in concepts]
@@ -54,7 +62,7 @@ class ConceptTable:
                 flags.append({article, "count"})
 
         named = (word for forms in self.names[: self.first_unknown] for x in forms for word in x)
-        self.vocabulary = known.extended(named)
+        self.vocabulary = known.extended([*taught, *named])
         ids = [self.vocabulary.encode(form)[1:-1] for forms in self.names for form in forms]
         self.words = tf.reshape(_padded(ids), [-1, 2, MAX_NAME_WORDS])  # [E, 2, L]
         cases = [word_forms(x.name) if not x.name.islower() else [] for x in concepts]
@@ -92,6 +100,19 @@ class ConceptTable:
             "concept_features": tf.ensure_shape(features, [None, None, FEATURE_DIM]),
             "concept_words": self.words_of(slots),
         }
+
+    def inputs_with_names(self, slots: Slots, names: Tensor) -> dict[str, Tensor]:
+        """One photo's inputs, with the tokens `names` in the place of its least likely concepts."""
+        index = tf.range(CONCEPT_SLOTS + DETAIL_SLOTS) - (CONCEPT_SLOTS - tf.size(names))
+        is_name = (index >= 0) & (index < tf.size(names))
+        rows = tf.where(is_name, self.unknown_row(1, "a"), slots.rows)
+        chances = tf.where(is_name, _NAME_CHANCE, slots.chances)
+        inputs = {
+            key: x[0] for key, x in self.model_inputs(Slots(rows[None], chances[None])).items()
+        }
+        tokens = tf.gather(tf.pad(names, [[0, 1]]), tf.where(is_name, index, 0))[:, None, None]
+        is_unknown = is_name[:, None, None] & (inputs["concept_words"] == UNKNOWN)
+        return inputs | {"concept_words": tf.where(is_unknown, tokens, inputs["concept_words"])}
 
     def words_of(self, slots: Slots) -> Tensor:
         """[..., K, 2, L]: each slot's name and its other form, and padding for an empty slot."""

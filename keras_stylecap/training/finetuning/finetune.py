@@ -1,4 +1,4 @@
-"""From a user's table to a new preset."""
+"""From a user's table, folder or sentences to a new preset."""
 
 import os
 import tempfile
@@ -6,13 +6,15 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from pydantic import Field
 
 from keras_stylecap.core.errors import UsageError
+from keras_stylecap.core.runtime import check_not_forked, quietly
 from keras_stylecap.core.settings import Settings
 from keras_stylecap.data.own_captions import read_own_captions
+from keras_stylecap.data.own_sentences import read_sentences, warn_of_limits
 from keras_stylecap.data.record import Record
 from keras_stylecap.presets.config import (
     CONFIG_FILE,
@@ -21,6 +23,10 @@ from keras_stylecap.presets.config import (
     PresetConfig,
     find_preset,
 )
+from keras_stylecap.text.styles import style_name
+
+if TYPE_CHECKING:
+    from keras_stylecap.presets.preset import Preset
 
 File = str | os.PathLike[str]
 
@@ -58,16 +64,16 @@ def finetune(
     seed: int = 0,
     overwrite: bool = False,
 ) -> Finetuned:
-    """Teaches a model your captions, with their words and styles. Its other styles stay.
+    """Teaches a model your captions, with their words and styles. Its other styles stay as is.
 
     Args:
         table: CSV or JSON Lines with `image`, `caption` and optionally `style`. Or a folder of
-            photos with `.txt` files beside them.
+            photos with `.txt` files beside them. Or a `.txt` file of sentences, one a line.
         out: The new preset's directory.
         model: The preset to start from: a name or a directory.
         style: Of the captions that name none. Default: the model's default style, neutral.
         photos: Where the table's relative paths start. Default: the table's folder.
-        epochs: The most passes over the captions. It stops when held-out photos gain no more.
+        epochs: The most passes over the captions. With photos, it stops when they gain no more.
         seed: Decides which photos are held out, and the order of training.
         overwrite: Replace the model in `out`.
 
@@ -106,45 +112,62 @@ class FineTuneJob:
         config = PresetConfig.load(self.base)
         config.check_reads_photos()
         self._check_out()
-        self.records = read_own_captions(
-            Path(table).expanduser(),
-            config.default_style if style is None else style,
-            config.styles,
-            None if photos is None else Path(photos).expanduser(),
-        )
-        new = sorted({record.style for record in self.records} - set(config.styles))
-        if new and not config.tells_styles_apart:
+        source = Path(table).expanduser()
+        self.records: list[Record] = []
+        self.sentences = read_sentences(source)
+        self.style = style_name(config.default_style if style is None else style)
+        if self.sentences and not config.has_concepts:
+            raise UsageError("Sentences alone need a model with concepts, such as a shipped one.")
+        if self.sentences and not (style and self.style):
+            raise UsageError("Sentences alone need a name for their style: add --style.")
+        if not self.sentences:
+            folder = None if photos is None else Path(photos).expanduser()
+            self.records = read_own_captions(source, self.style, config.styles, folder)
+        taught = sorted({record.style for record in self.records})
+        if len(taught) > 1 and not config.tells_styles_apart:
             raise UsageError(
-                f"This model is not told a style, so it cannot learn {', '.join(new)}. Leave the "
-                "styles out, or start from senti_attend or style_seqcvae."
+                f"This model is not told a style, so it cannot learn {', '.join(taught)} at once. "
+                "Teach them one after another."
             )
+        warn_of_limits(self.sentences or [record.text for record in self.records])
 
     def run(self) -> Finetuned:
-        from keras_stylecap.presets.preset import CARD_FILE, Preset
-        from keras_stylecap.training.finetuning.fine_tuner import FineTuner
-        from keras_stylecap.training.validation import Validator
+        check_not_forked()
+        with quietly():
+            from keras_stylecap.presets.preset import CARD_FILE, Preset
+            from keras_stylecap.training.finetuning.sentence_tuner import teach_sentences
 
         with self._staging_folder() as scratch:
-            tuner = FineTuner(Preset.load(self.base), self.records, self.arguments.seed)
-            preset, old = tuner.fit(self.arguments.epochs), tuner.old
+            base, epochs, seed = Preset.load(self.base), self.arguments.epochs, self.arguments.seed
+            if self.sentences:
+                preset, shown = teach_sentences(base, self.sentences, self.style, epochs, seed), []
+            else:
+                preset, shown = self._taught_with_photos(base)
             card = (
-                f"# {preset.model.title}, fine-tuned\n\nTaught {', '.join(tuner.styles)} on "
-                f"{len(tuner.train):,} captions, with {tuner.new_words:,} new words. It started "
-                f"from the model below, whose terms of use and limits still hold.\n\n"
+                f"# {preset.model.title}, fine-tuned\n\nTaught "
+                f"{', '.join(preset.config.voices[-1].styles)} from "
+                f"{len(self.sentences or self.records):,} captions. It started from the model "
+                "below, whose terms of use and limits still hold.\n\n"
             )
             if (self.base / CARD_FILE).is_file():
                 card += (self.base / CARD_FILE).read_text(encoding="utf-8", errors="replace")
             preset.save(scratch, card)
-            new, comparisons = Validator(preset, old.entries, old.photo_inputs), []
-            for style in tuner.styles:
-                shown = _one_per_photo(tuner.held_out, style)[:SHOWN]
-                photos, config = [record.photo for record in shown], old.preset.config
-                before = old.captions(
-                    photos, style if style in config.styles else config.default_style
-                )
-                rows = zip(shown, before, new.captions(photos, style), strict=True)
-                comparisons += [Comparison(x.photo, style, x.text, *texts) for x, *texts in rows]
-        return Finetuned(self.out, tuple(preset.config.styles), tuple(comparisons))
+        return Finetuned(self.out, tuple(preset.config.styles), tuple(shown))
+
+    def _taught_with_photos(self, base: "Preset") -> tuple["Preset", list[Comparison]]:
+        from keras_stylecap.training.finetuning.fine_tuner import FineTuner
+        from keras_stylecap.training.validation import Validator
+
+        tuner = FineTuner(base, self.records, self.arguments.seed)
+        preset, old, config = tuner.fit(self.arguments.epochs), tuner.old, base.config
+        new, comparisons = Validator(preset, old.entries, old.photo_inputs), []
+        for style in tuner.styles:
+            shown = _one_per_photo(tuner.held_out, style)[:SHOWN]
+            photos = [record.photo for record in shown]
+            before = old.captions(photos, style if style in config.styles else config.default_style)
+            rows = zip(shown, before, new.captions(photos, style), strict=True)
+            comparisons += [Comparison(x.photo, style, x.text, *texts) for x, *texts in rows]
+        return preset, comparisons
 
     def _check_out(self) -> None:
         out = self.out
