@@ -5,7 +5,7 @@ import pytest
 import tensorflow as tf
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from photo_files import readable, saved, unreadable
+from photo_files import readable, saved, tiff, turned, unreadable, with_chunk
 from PIL import Image
 
 from keras_stylecap.serving.photo_decoding import decode_photo
@@ -23,6 +23,7 @@ def photo(temple):
     return load_photo(temple).resize((150, 100))
 
 
+@pytest.mark.filterwarnings("ignore:Corrupt EXIF")
 def test_every_kind_of_file_gives_pillows_pixels(photo):
     for name, file in readable(photo).items():
         pixels, error = decode(file)
@@ -30,6 +31,21 @@ def test_every_kind_of_file_gives_pillows_pixels(photo):
         expected = load_photo(file)
         assert pixels.shape[:2] == expected.size[::-1], name
         np.testing.assert_array_equal(pixels, expected, name)
+
+
+@pytest.mark.parametrize("kind", ["PNG", "WEBP"])
+def test_a_sideways_png_or_webp_comes_upright(photo, kind):
+    pixels, _ = decode(turned(photo.rotate(90, expand=True), 6, kind=kind))
+    assert np.abs(pixels.numpy() - np.asarray(photo, int)).mean() < 6
+
+
+@settings(max_examples=60)
+@given(st.integers(0, 30), st.binary(max_size=6), st.booleans(), st.sampled_from("<>"))
+def test_damaged_exif_never_costs_the_photo(place, junk, is_cut, endian):
+    exif = tiff([(0x0112, 3, 1, 6)], endian)
+    exif = exif[:place] + junk + (b"" if is_cut else exif[place + len(junk) :])
+    pixels, error = decode(with_chunk(saved(Image.new("L", (3, 2)), "PNG"), b"eXIf", exif))
+    assert (error, sorted(pixels.shape[:2])) == ("", [2, 3])
 
 
 def test_cmyk_differs_only_by_rounding(photo):

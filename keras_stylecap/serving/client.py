@@ -5,11 +5,7 @@ import logging
 import os
 import secrets
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
-
-from PIL import ExifTags
-from PIL.JpegImagePlugin import JpegImageFile
 
 from keras_stylecap.core.errors import PhotoError, UsageError
 from keras_stylecap.core.results import Caption, Region
@@ -19,7 +15,7 @@ from keras_stylecap.serving.address import Address
 from keras_stylecap.serving.rest_transport import RestTransport
 from keras_stylecap.text.phrases import Avoid, Include, parse_items
 from keras_stylecap.text.styles import NEUTRAL, style_name
-from keras_stylecap.vision.photos import Photo, load_photo
+from keras_stylecap.vision.photos import Photo, is_file, photo_bytes, photo_name, read_photo
 
 logger = logging.getLogger(__name__)
 
@@ -146,14 +142,13 @@ def _as_text(items: Include | None, option: str) -> str:
 
 
 def _to_send(photo: Photo) -> bytes:
-    """An upright JPEG as it is, and anything else as the pixels that `Captioner` would see."""
-    image = load_photo(photo)
-    if isinstance(photo, str | os.PathLike | bytes):
-        content = photo if isinstance(photo, bytes) else Path(photo).read_bytes()
-        if content.startswith(b"\xff\xd8"):
-            stored = JpegImageFile(io.BytesIO(content))
-            if stored.mode != "CMYK" and stored.getexif().get(ExifTags.Base.Orientation, 1) == 1:
-                return content
+    """A plain sRGB JPEG as it is, and anything else as the pixels that `Captioner` would see."""
+    content = photo_bytes(photo) if is_file(photo) else b""
+    image, _, as_stored = read_photo(content if is_file(photo) else photo, photo_name(photo))
+    # Pillow can do without the end marker after the last scan, and the server cannot.
+    has_end = content.rfind(b"\xff\xd9") > content.rfind(b"\xff\xda")
+    if as_stored and content.startswith(b"\xff\xd8") and has_end:
+        return content
     file = io.BytesIO()
     if image.width * image.height > _LOSSLESS_PIXELS and max(image.size) <= _JPEG_SIDE:
         image.save(file, "JPEG", quality=95, subsampling=0)

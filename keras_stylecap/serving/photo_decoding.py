@@ -9,11 +9,14 @@ from keras_stylecap.core.tensor import Tensor
 from keras_stylecap.graph_ops import attempt, first_error
 from keras_stylecap.serving import photo_headers as headers
 from keras_stylecap.serving.protocol import MAX_SIDE, UNREADABLE
+from keras_stylecap.vision.colours import LIGHT
 from keras_stylecap.vision.photos import MAX_PIXELS
 
 _OTHER_FORMAT = f"{UNREADABLE}: not a JPEG, PNG, GIF or still WebP file."
 _DAMAGED = f"{UNREADABLE}: the file is damaged or cut off."
 _TOO_LARGE = f"{UNREADABLE}: more than {MAX_PIXELS:,} pixels, or {MAX_SIDE:,} on a side."
+
+_Decoded = tuple[Tensor, Tensor, Tensor]  # The pixels as stored, the error and the orientation.
 
 
 def decode_photo(file: Tensor) -> tuple[Tensor, Tensor]:
@@ -24,36 +27,41 @@ def decode_photo(file: Tensor) -> tuple[Tensor, Tensor]:
         (headers.has_at(file, 0, b"\x89PNG\r\n\x1a\n"), _png),
         (headers.has_at(file, 0, b"GIF8"), _gif),
         (is_webp & ~headers.is_animated_webp(file), _webp),
-        (True, lambda _: (_nothing(), tf.constant(_OTHER_FORMAT))),
+        (True, lambda _: (_nothing(), tf.constant(_OTHER_FORMAT), tf.constant(1))),
     ]
     which = tf.argmax(tf.cast([is_it for is_it, _ in formats], tf.int32), output_type=tf.int32)
-    pixels, error = tf.switch_case(which, [partial(read, file) for _, read in formats])
-    pixels = tf.cond(tf.shape(pixels)[2] == 4, lambda: _on_white(pixels), lambda: pixels)
-    return tf.ensure_shape(pixels, [None, None, 3]), error
+    pixels, error, orientation = tf.switch_case(which, [partial(read, file) for _, read in formats])
+    pixels = tf.cond(tf.shape(pixels)[2] == 4, lambda: _on_a_ground(pixels), lambda: pixels)
+    return tf.ensure_shape(_upright(pixels, orientation), [None, None, 3]), error
 
 
-def _jpeg(file: Tensor) -> tuple[Tensor, Tensor]:
+def _jpeg(file: Tensor) -> _Decoded:
     # TensorFlow's default is a faster transform than Pillow's, and a coarser one.
     decode = partial(tf.io.decode_jpeg, channels=3, dct_method="INTEGER_ACCURATE")
-    pixels, error = _guarded(decode, file, headers.jpeg_size(file))
-    return _upright(pixels, headers.jpeg_orientation(file)), error
+    return *_guarded(decode, file, headers.jpeg_size(file)), headers.jpeg_orientation(file)
 
 
-def _png(file: Tensor) -> tuple[Tensor, Tensor]:
+def _png(file: Tensor) -> _Decoded:
     def decode(file: Tensor) -> Tensor:
         # TensorFlow adds a nearly transparent alpha to a PNG of fewer than 8 bits a pixel.
         with_alpha, without = (partial(tf.io.decode_png, file, channels) for channels in (4, 3))
         return tf.cond(headers.png_has_alpha(file), with_alpha, without)
 
-    return _guarded(decode, file, headers.png_size(file))
+    return *_guarded(decode, file, headers.png_size(file)), headers.png_orientation(file)
 
 
-def _gif(file: Tensor) -> tuple[Tensor, Tensor]:
-    return _guarded(lambda x: tf.io.decode_gif(x)[0], *headers.first_gif_frame(file))
+def _gif(file: Tensor) -> _Decoded:
+    def decode(files: Tensor) -> Tensor:
+        # The decoder gives no alpha. It is 0 where the two grounds show.
+        on_white, on_black = (tf.io.decode_gif(files[index])[0] for index in range(2))
+        return tf.concat([on_white, 255 - (on_white - on_black)[..., :1]], -1)
+
+    return *_guarded(decode, *headers.first_gif_frame(file)), tf.constant(1)
 
 
-def _webp(file: Tensor) -> tuple[Tensor, Tensor]:
-    return _guarded(lambda x: tf.io.decode_webp(x)[0], file, headers.webp_size(file))
+def _webp(file: Tensor) -> _Decoded:
+    pixels, error = _guarded(lambda x: tf.io.decode_webp(x)[0], file, headers.webp_size(file))
+    return pixels, error, headers.webp_orientation(file)
 
 
 def _guarded(
@@ -69,15 +77,27 @@ def _nothing() -> Tensor:
     return tf.zeros((0, 0, 3), tf.uint8)
 
 
-def _on_white(pixels: Tensor) -> Tensor:
-    """A channel at a time and in 16 bits, since a photo may have 120 million pixels."""
-    alpha = tf.cast(pixels[..., -1], tf.uint16)
+def _on_a_ground(pixels: Tensor) -> Tensor:
+    """On white, or on black if most of what can be seen is light, as in `vision.colours`.
+
+    A channel at a time and in 16 bits, since a photo may have 120 million pixels.
+    """
+    opacity = pixels[..., -1]
+    darkest = tf.minimum(tf.minimum(pixels[..., 0], pixels[..., 1]), pixels[..., 2])
+    light = _total(opacity * tf.cast(darkest >= LIGHT, tf.uint8))
+    is_white = tf.cast(2 * light <= _total(opacity), tf.uint16)
+    alpha = tf.cast(opacity, tf.uint16)
     channels: list[Tensor] = []
     for index in range(3):
         with tf.control_dependencies(channels):
             colour = (tf.cast(pixels[..., index], tf.uint16) * alpha + 127) // 255
-            channels.append(tf.cast(colour + 255 - alpha, tf.uint8))
+            channels.append(tf.cast(colour + (255 - alpha) * is_white, tf.uint8))
     return tf.stack(channels, -1)
+
+
+def _total(values: Tensor) -> Tensor:
+    """A row's sum fits in 32 bits."""
+    return tf.reduce_sum(tf.cast(tf.reduce_sum(tf.cast(values, tf.int32), 1), tf.int64))
 
 
 def _upright(pixels: Tensor, orientation: Tensor) -> Tensor:

@@ -6,7 +6,8 @@ from keras_stylecap.core.tensor import Tensor
 from keras_stylecap.graph_ops import attempt, loop
 
 _EXIF_WITHIN = 2**18  # Bytes. Each of a JPEG's segments has at most 2**16.
-_ORIENTATION_TAG = 0x0112
+_EXIF, _ORIENTATION_TAG, _LONG = b"Exif\0\0", 0x0112, 4
+_MOST_NAMESAKES = 64
 _MOST_GIF_BLOCKS = 2**17  # 33 MB in blocks of the usual size.
 _GIF_PALETTE, _GIF_EXTENSION, _GIF_CONTROL, _GIF_FRAME = 13, 0x21, 0xF9, 0x2C
 
@@ -45,7 +46,7 @@ def is_animated_webp(file: Tensor) -> Tensor:
 
 
 def first_gif_frame(file: Tensor) -> tuple[Tensor, Tensor]:
-    """A GIF of the first frame alone, with white for transparent, and its size.
+    """Two GIFs of the first frame alone, with white and with black for transparent, and its size.
 
     The decoder unpacks every frame, at whatever size the frame claims for itself.
     """
@@ -84,23 +85,41 @@ def first_gif_frame(file: Tensor) -> tuple[Tensor, Tensor]:
     start = tf.where(own_palette > 0, frame + 10, _GIF_PALETTE)
     has_clear = (clear >= 0) & (3 * clear < tf.where(own_palette > 0, own_palette, blocks - start))
     spot = start + 3 * clear
-    white = _cut(file, 0, spot) + b"\xff\xff\xff" + _cut(file, spot + 3, end)
-    file = tf.where(has_clear, white, file)
+    grounds = tf.constant([b"\xff\xff\xff", b"\0\0\0"])
+    files = tf.where(has_clear, _cut(file, 0, spot) + grounds + _cut(file, spot + 3, end), file)
     corner = _number(data, [frame + 3, frame + 1], 2) + _number(data, [frame + 7, frame + 5], 2)
     is_whole = (at(frame) == _GIF_FRAME) & (budget >= 0)
     size = tf.maximum(_number(data, [8, 6], 2), corner) * tf.cast(is_whole, tf.int64)
-    return _cut(file, 0, blocks) + _cut(file, frame, end) + ";", size
+    return _cut(files, 0, blocks) + _cut(files, frame, end) + ";", size
 
 
 def jpeg_orientation(file: Tensor) -> Tensor:
-    """EXIF's number from 1, upright, to 8."""
-    pieces = tf.strings.split(_cut(file, 0, _EXIF_WITHIN), b"Exif\0\0", maxsplit=1)
-    tiff = tf.strings.reduce_join(pieces[1:])
-    data, big_endian = _bytes(tiff, 2**16), has_at(tiff, 0, b"MM")
+    """EXIF's number from 1, upright, to 8, as from each of the functions below."""
+    return _orientation(_cut(file, 0, _EXIF_WITHIN), _EXIF, 0)
+
+
+def png_orientation(file: Tensor) -> Tensor:
+    return _orientation(file, b"eXIf", 0)
+
+
+def webp_orientation(file: Tensor) -> Tensor:
+    return _orientation(file, b"EXIF", 4)  # The chunk's length follows its name.
+
+
+def _orientation(file: Tensor, name: bytes, gap: int) -> Tensor:
+    """From the first TIFF header that lies `gap` bytes after `name`, which pixels may spell too."""
+    pieces = tf.strings.split(file, name, maxsplit=_MOST_NAMESAKES)[1:] + bytes(16)
+    # Some programs write JPEG's prefix into the other formats.
+    starts = tf.where(tf.strings.substr(pieces, gap, len(_EXIF)) == _EXIF, gap + len(_EXIF), gap)
+    pieces = tf.strings.substr(pieces, starts, tf.strings.length(pieces))
+    heads = tf.strings.substr(pieces, 0, 4)
+    tiff = tf.strings.reduce_join(pieces[(heads == b"II*\0") | (heads == b"MM\0*")][:1])
+    data, big_endian = tf.io.decode_raw(tiff + b"\0", tf.uint8), has_at(tiff, 0, b"MM")
     directory = _number(data, 4, 4, big_endian)
     entries = directory + 2 + 12 * tf.range(_number(data, directory, 2, big_endian))
-    entries = entries[_number(data, entries, 2, big_endian) == _ORIENTATION_TAG]
-    found = tf.reduce_sum(_number(data, entries[:1] + 8, 2, big_endian))
+    entry = entries[_number(data, entries, 2, big_endian) == _ORIENTATION_TAG][:1]
+    short, long = (_number(data, entry + 8, length, big_endian) for length in (2, 4))
+    found = tf.reduce_sum(tf.where(_number(data, entry + 2, 2, big_endian) == _LONG, long, short))
     return tf.cast(tf.where((found >= 1) & (found <= 8), found, 1), tf.int32)
 
 
@@ -118,5 +137,5 @@ def _number(data: Tensor, starts: Tensor, length: int, big_endian: Tensor = Fals
 
 
 def _cut(file: Tensor, start: Tensor, stop: Tensor) -> Tensor:
-    start = tf.clip_by_value(start, 0, tf.strings.length(file))
+    start = tf.clip_by_value(start, 0, tf.reduce_min(tf.strings.length(file)))
     return tf.strings.substr(file, start, tf.maximum(stop - start, 0))

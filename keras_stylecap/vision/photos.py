@@ -1,50 +1,164 @@
-"""The one loader of photos: any source in, an upright RGB image out."""
+"""The one loader of photos: any source in, an upright sRGB image out."""
 
 import io
 import os
-import warnings
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import IO, Any, NamedTuple, Protocol
 
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image
 from pillow_heif import register_heif_opener
 
 from keras_stylecap.core.errors import PhotoError
+from keras_stylecap.vision.colours import check_tiff_layout, in_srgb
+from keras_stylecap.vision.photo_repair import Repaired, repair
 
 register_heif_opener()
 
-Photo = str | os.PathLike[str] | bytes | Image.Image | np.ndarray
+
+class SupportsArray(Protocol):
+    """A NumPy array, or a tensor of TensorFlow, PyTorch or JAX."""
+
+    def __array__(self) -> Any: ...
+
+
+PhotoFile = str | os.PathLike[str] | bytes | IO[bytes]
+Photo = PhotoFile | Image.Image | SupportsArray
 
 MAX_PIXELS = 120_000_000
 # Left out on purpose: formats such as EPS, for which Pillow runs another program.
-FORMATS = ("JPEG", "PNG", "WEBP", "HEIF", "AVIF", "TIFF", "BMP", "GIF")
+FORMATS = ("JPEG", "PNG", "WEBP", "HEIF", "AVIF", "TIFF", "BMP", "DIB", "GIF")
+_TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+
+
+class Reading(NamedTuple):
+    image: Image.Image
+    recoloured: bool  # See `in_srgb`.
+    as_stored: bool  # RGB or grey that needed no repair, no turn and no other colours.
 
 
 def load_photo(photo: Photo, name: str = "the photo") -> Image.Image:
     """Reads a photo by its content. A `PhotoError` names it by its path, or else by `name`."""
-    if isinstance(photo, str | os.PathLike):
-        name = os.fspath(photo)
+    return read_photo(photo, name).image
+
+
+def read_photo(photo: Photo, name: str = "the photo") -> Reading:
+    """As `load_photo`, and what had to be done to the stored pixels."""
+    with _blaming(photo, name):
+        if isinstance(photo, Image.Image):
+            return _upright_srgb(_loaded(photo))
+        if not is_file(photo):
+            return _upright_srgb(_loaded(_from_array(photo)))
+        with _stream(photo) as stream:
+            try:
+                image = _decoded(stream)
+            except Exception:  # Pillow gives up on sound pixels for a flaw beside them.
+                if not (repaired := repair(stream)):
+                    raise
+                return _upright_srgb(_from_repaired(repaired))._replace(as_stored=False)
+            return _upright_srgb(image)
+
+
+def is_file(photo: Photo) -> bool:
+    """Whether it is a path, a file's bytes or an open file, and not pixels."""
+    kinds = (str, os.PathLike, bytes, bytearray, memoryview)
+    return isinstance(photo, kinds) or hasattr(photo, "read")
+
+
+def photo_bytes(photo: Photo, name: str = "the photo") -> bytes:
+    """The content of a photo for which `is_file` holds."""
+    with _blaming(photo, name), _stream(photo) as stream:
+        return stream.read()
+
+
+def photo_name(photo: Photo, name: str = "the photo") -> str:
+    """Its path, if it has one."""
+    path = photo if isinstance(photo, str | os.PathLike) else getattr(photo, "name", None)
+    return os.fspath(path) if is_file(photo) and isinstance(path, str | os.PathLike) else name
+
+
+@contextmanager
+def _blaming(photo: Photo, name: str) -> Iterator[None]:
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", Image.DecompressionBombWarning)  # MAX_PIXELS rules.
-            if isinstance(photo, np.ndarray):
-                return _upright_rgb(_from_array(photo))
-            if isinstance(photo, Image.Image):
-                return _upright_rgb(photo)
-            if not isinstance(photo, str | os.PathLike | bytes):
-                raise ValueError(f"expected a path, bytes, PIL image or array, not {type(photo)}")
-            source = io.BytesIO(photo) if isinstance(photo, bytes) else photo
-            with Image.open(source, formats=FORMATS) as opened:
-                return _upright_rgb(opened)
-    except UnidentifiedImageError as error:
-        raise PhotoError(f"Cannot read {name}: not a photo in {', '.join(FORMATS)}.") from error
-    except Image.DecompressionBombError as error:
-        raise PhotoError(f"Cannot read {name}: more than {MAX_PIXELS:,} pixels.") from error
-    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
-        cause = getattr(error, "strerror", None) or str(error).strip()
-        raise PhotoError(f"Cannot read {name}: {cause}.") from error
+        yield
+    except Exception as error:  # Damaged files fail in every way there is.
+        cause = getattr(error, "strerror", None) or str(error).strip() or type(error).__name__
+        if isinstance(error, Image.DecompressionBombError):
+            cause = f"more than {MAX_PIXELS:,} pixels"
+        raise PhotoError(f"Cannot read {photo_name(photo, name)}: {cause.rstrip('.')}.") from error
 
 
-def _from_array(array: np.ndarray) -> Image.Image:
+@contextmanager
+def _stream(source: Any) -> Iterator[IO[bytes]]:
+    """Seekable, and at its start."""
+    if isinstance(source, str | os.PathLike):
+        mode = os.stat(source).st_mode
+        # The shell's own pipes, as in `/dev/stdin`, have a writer. Another may wait for ever.
+        is_piped = stat.S_ISFIFO(mode) and os.fspath(source).startswith(("/dev/", "/proc/"))
+        if not (stat.S_ISREG(mode) or stat.S_ISDIR(mode) or is_piped):
+            raise ValueError("it is a pipe, a socket or a device, and no regular file")
+        with open(source, "rb") as file, _stream(file) as stream:
+            yield stream
+    elif not hasattr(source, "read"):
+        yield io.BytesIO(source)
+    elif isinstance(source.read(0), str):
+        raise ValueError("it is open as text; open it with the mode 'rb'")
+    elif hasattr(source, "seekable") and source.seekable():
+        source.seek(0)
+        yield source
+    else:
+        yield io.BytesIO(source.read())
+
+
+def _decoded(stream: IO[bytes]) -> Image.Image:
+    """`Image.open` would hide why a file fails, and warns of sizes that `MAX_PIXELS` allows."""
+    Image.init()
+    head, problem = stream.read(16), f"not a photo in {', '.join(FORMATS)}"
+    for kind in FORMATS:
+        opener, accepts = Image.OPEN[kind]
+        if accepts and accepts(head):
+            stream.seek(0)
+            try:
+                image = opener(stream, "")
+            except SyntaxError as error:  # HEIF and AVIF can begin alike, so go on.
+                problem = f"a damaged or unsupported {kind} file ({str(error).strip()})"
+            else:
+                return _loaded(image)
+    raise ValueError(problem)
+
+
+def _from_repaired(repaired: Repaired) -> Image.Image:
+    image = _decoded(io.BytesIO(repaired.content))
+    if repaired.probe and _decoded(io.BytesIO(repaired.probe)).tobytes() != image.tobytes():
+        raise ValueError("the file is truncated")
+    image.info.update(repaired.info)
+    return image
+
+
+def _loaded(image: Image.Image) -> Image.Image:
+    if not 0 < image.width * image.height <= MAX_PIXELS:
+        raise ValueError(f"{image.width} x {image.height} is not 1 to {MAX_PIXELS:,} pixels")
+    check_tiff_layout(image)
+    image.load()
+    return image
+
+
+def _from_array(pixels: object) -> Image.Image:
+    if not hasattr(pixels, "__array__"):
+        raise ValueError(
+            f"expected a path, bytes, open file, PIL image, array or tensor, not {type(pixels)}"
+        )
+    array = np.asarray(pixels)
     if array.ndim == 3 and array.shape[-1] == 1:
         array = array[..., 0]
     # Floats are refused because their range, 0..1 or 0..255, would be a guess.
@@ -56,16 +170,14 @@ def _from_array(array: np.ndarray) -> Image.Image:
     return Image.fromarray(array)
 
 
-def _upright_rgb(image: Image.Image) -> Image.Image:
-    if not 0 < image.width * image.height <= MAX_PIXELS:
-        raise ValueError(f"{image.width} x {image.height} is not 1 to {MAX_PIXELS:,} pixels")
-    image = ImageOps.exif_transpose(image)
-    if image.mode.startswith("I;16"):  # `convert` would clip these to white.
-        image = Image.fromarray((np.asarray(image) >> 8).astype("uint8"))
-    elif image.mode in ("I", "F"):
-        raise ValueError("its 32-bit pixels have no known range; save it with 8 or 16 bits")
-    if image.has_transparency_data:
-        coloured = image.convert("RGBA")
-        image = Image.new("RGB", image.size, "white")
-        image.paste(coloured, mask=coloured)
-    return image if image.mode == "RGB" else image.convert("RGB")
+def _upright_srgb(stored: Image.Image) -> Reading:
+    try:
+        turn = _TURNS.get(stored.getexif().get(ExifTags.Base.Orientation, 1))
+    except Exception:  # Viewers show a photo with unreadable EXIF as it is stored.
+        turn = None
+    image, recoloured = in_srgb(stored)
+    if turn is not None:
+        image = image.transpose(turn)
+    image.info = {}  # Or reading the result would turn it and convert it once more.
+    as_stored = turn is None and not recoloured and stored.mode in ("RGB", "L")
+    return Reading(image, recoloured, as_stored)
