@@ -1,31 +1,81 @@
 """The photos in a folder, and the text files that stand beside them."""
 
+import logging
 import os
 import re
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterator
 from pathlib import Path
 
 from keras_stylecap.core.errors import PhotoError, UsageError
 
-SUFFIXES = frozenset(".jpg .jpeg .jfif .png .webp .heic .heif .avif .tif .tiff .bmp .gif".split())
+SUFFIXES = frozenset(
+    """.jpg .jpeg .jpe .jif .jfif .jfi .pjpeg .pjp .mpo .png .apng .webp .heic .heics .heif .heifs
+    .hif .avif .avifs .tif .tiff .bmp .dib .gif""".split()
+)
+# What stands beside photos as a matter of course, and needs no mention.
+_COMPANIONS = frozenset(
+    ".txt .caption .csv .tsv .json .jsonl .md .xmp .aae .db .ini .yaml .yml".split()
+)
+# The thumbnails, snapshots and bins of Synology, QNAP, Windows and macOS's archives.
+_SYSTEM_FOLDERS = frozenset(
+    "@eadir #recycle #snapshot @__thumb @recycle @recently-snapshot $recycle.bin __macosx".split()
+) | {"system volume information", "lost+found"}
+
+logger = logging.getLogger(__name__)
 
 
 def photos_in(folder: str, recursive: bool = False) -> Iterator[str | PhotoError]:
     """Sorted by name, with an error for each folder that cannot be listed.
 
-    Hidden files and folders are passed over, and so are links to folders, which could loop.
+    Linked folders come last. Hidden files and folders are passed over, and one warning counts the
+    files with other suffixes.
     """
     errors: list[OSError] = []
+    others: Counter[str] = Counter()
     found = False
-    for parent, folders, names in os.walk(folder, onerror=errors.append):
-        folders[:] = sorted(name for name in folders if recursive and not name.startswith("."))
-        for name in sorted(filter(_is_photo, names)):
+    for file in _files_in(folder, recursive, errors):
+        if _is_photo(file.name):
             found = True
-            yield os.path.join(parent, name)
+            yield file.path
+        elif (suffix := Path(file.name).suffix.lower()) not in _COMPANIONS:
+            others[suffix or "with no suffix"] += 1
+    if others:
+        kinds = ", ".join(f"{count:,} {suffix}" for suffix, count in others.most_common(8))
+        message = "Files in %r passed over for their suffix: %d (%s)."
+        logger.warning(message, folder, others.total(), kinds)
     yield from (PhotoError(f"Cannot read {x.filename}: {x.strerror}.") for x in errors)
     if not (found or errors):
         yield PhotoError(f"No photos {'' if recursive else 'directly '}in the folder {folder}.")
+
+
+def _files_in(top: str, recursive: bool, errors: list[OSError]) -> Iterator[os.DirEntry[str]]:
+    """Each folder is listed once, under its own name if it has one in `top`."""
+    waiting, listed, system = deque([top]), set[Path](), 0
+    while waiting:
+        folder = waiting.popleft()
+        real = Path(os.path.realpath(folder))
+        # A link to a folder above would bring in all of that folder's other contents.
+        if real in listed or real in Path(os.path.realpath(top)).parents:
+            logger.warning("%r is passed over: it leads back to %r.", folder, str(real))
+            continue
+        listed.add(real)
+        try:
+            entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
+        except OSError as error:
+            errors.append(error)
+            continue
+        own: list[str] = []
+        for entry in (entry for entry in entries if not entry.name.startswith(".")):
+            if not os.path.isdir(entry):
+                yield entry
+            elif recursive and entry.name.lower() in _SYSTEM_FOLDERS:
+                system += 1
+            elif recursive:
+                (waiting if entry.is_symlink() else own).append(entry.path)
+        waiting.extendleft(reversed(own))
+    if system:
+        logger.warning("Folders of thumbnails or deleted files in %r passed over: %d.", top, system)
 
 
 class Sidecars:
