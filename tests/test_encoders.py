@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from PIL import Image
+from safetensors.numpy import save_file
 
 from keras_stylecap import DataError, UsageError
 from keras_stylecap.vision.encoder_spec import EncoderSpec
@@ -10,6 +11,7 @@ from keras_stylecap.vision.features import Features
 from keras_stylecap.vision.image_encoder import ImageEncoder
 from keras_stylecap.vision.photos import load_photo
 from keras_stylecap.vision.phrase_encoder import encode_phrases
+from keras_stylecap.vision.siglip import SiglipImageTower
 
 
 def square_of(photo):
@@ -66,8 +68,8 @@ def test_an_unsupported_encoder_is_refused():
         ImageEncoder(EncoderSpec(image_size=256))
 
 
-def test_no_network_at_the_first_download_is_named(tmp_path, monkeypatch):
-    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
-    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
-    with pytest.raises(DataError, match="The first use needs a network"):
-        ImageEncoder(EncoderSpec()).encode([np.zeros((224, 224, 3), "uint8")])
+def test_an_encoder_file_that_ends_in_zeros_is_named(tmp_path):
+    weight = np.array([[1, 2], [0, 0]], "float32")
+    save_file({"vision_model.head.mlp.fc1.weight": weight}, tmp_path / "model.safetensors")
+    with pytest.raises(DataError, match=r"Delete .*model\.safetensors"):
+        SiglipImageTower(tmp_path / "model.safetensors")

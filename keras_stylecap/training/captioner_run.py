@@ -50,7 +50,7 @@ class CaptionerRun(TrainingRun):
         super().__init__(config, folder, settings.model_dump(mode="json", exclude_defaults=True))
         if config.choose_by == "meteor":
             find_java("METEOR")  # Fail now, and not after the first epoch.
-        self.corpus = corpus = Corpus(config, data)
+        self.corpus = corpus = Corpus(self.config, data)
         self.training, self.validation = corpus.training_batches(), corpus.validation_batches()
         captions = [(record.style, record.text) for record in corpus.written]
         digest = hashlib.sha256(json.dumps([captions, corpus.vocabulary.words]).encode())

@@ -49,6 +49,7 @@ def read_progress(
     if not path.exists():
         return Progress(config=dict(config))
     progress = Progress.checked(_read_metadata(path)[1], str(path))
+    progress = progress.changed(config=_with_commits(progress.config, config))
     old, chosen = _of_training(progress.config), _of_training(chosen or {})
     if changes := [*_changes(old, config, ""), *_additions(old, chosen, "")]:
         raise UsageError(
@@ -59,6 +60,21 @@ def read_progress(
         # Scores under another search do not compare.
         return progress.model_copy(update={"config": dict(config), "best_score": None})
     return progress
+
+
+def began_with(path: Path) -> dict[str, Any]:
+    """The config in a checkpoint, or nothing if there is none yet."""
+    return dict(_read_metadata(path)[1].get("config", {})) if path.exists() else {}
+
+
+def _with_commits(old: Any, new: Any) -> Any:
+    """Release 0.1 stored null for a network's revision. Such a run takes the one now in use."""
+    if not (isinstance(old, dict) and isinstance(new, Mapping)):
+        return old
+    return {
+        key: (value or new.get(key)) if key == "revision" else _with_commits(value, new.get(key))
+        for key, value in old.items()
+    }
 
 
 def _of_training(config: Mapping[str, Any]) -> dict[str, Any]:

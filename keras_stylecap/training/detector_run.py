@@ -23,6 +23,7 @@ _ADAPT_PHOTOS = 300  # The sample that the features' scale is taken from.
 
 
 class DetectorRun(TrainingRun):
+    config: DetectorTrainingConfig
     training: BoxBatches
 
     def __init__(self, config_file: Path, data: Path, folder: Path) -> None:
@@ -30,7 +31,7 @@ class DetectorRun(TrainingRun):
         super().__init__(
             config, folder, config.model.model_dump(mode="json", exclude_defaults=True)
         )
-        self.corpus = corpus = DetectorCorpus(config, data)
+        self.corpus = corpus = DetectorCorpus(self.config, data)
         self.training, self.validation = corpus.training_batches(), corpus.validation_batches()
         boxes = [
             (box.box, box.label, sorted(box.attributes or ()))

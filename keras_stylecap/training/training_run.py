@@ -21,6 +21,7 @@ from keras_stylecap.training import checkpoint
 from keras_stylecap.training.callbacks import FlushedTensorBoard, StopOnDivergence
 from keras_stylecap.training.config import RunConfig
 from keras_stylecap.training.optimizer import build_optimizer
+from keras_stylecap.training.pinning import pinned
 from keras_stylecap.training.replicas import Replicas
 from keras_stylecap.training.trainer import Trainer
 
@@ -39,10 +40,11 @@ class TrainingRun(ABC):
     validation: Batches
 
     def __init__(self, config: RunConfig, folder: Path, model_choices: Mapping[str, Any]) -> None:
-        self.config, self.folder, self.best = config, folder, folder / "best"
+        self.folder, self.best = folder, folder / "best"
         self.checkpoint = folder / checkpoint.CHECKPOINT_FILE
         if self.best.exists() and not self.checkpoint.exists():
             raise UsageError(f"{folder} holds a model but no checkpoint. Choose another --out.")
+        self.config = config = pinned(config, checkpoint.began_with(self.checkpoint))
         dump = partial(config.model_dump, mode="json", exclude={"machine"})
         self.settings, chosen = dump(), dump(exclude_defaults=True) | {"model": model_choices}
         self.progress = checkpoint.read_progress(self.checkpoint, self.settings, chosen)

@@ -42,7 +42,6 @@ class EncoderSpec(Settings):
             return self
         if self.name == SIGLIP2:
             return self.model_copy(update={"revision": SIGLIP2_REVISION})
-        from keras_stylecap.core.hub import download
+        from keras_stylecap.core.hub import newest_commit
 
-        snapshot = download(self.name, "config.json", None).parent
-        return self.model_copy(update={"revision": snapshot.name})
+        return self.model_copy(update={"revision": newest_commit(self.name)})

@@ -10,6 +10,7 @@ import numpy as np
 from keras import ops
 from safetensors import safe_open
 
+from keras_stylecap.core.hub import damaged
 from keras_stylecap.core.tensor import Tensor
 
 WIDTH = 768
@@ -29,9 +30,11 @@ class _Tower(keras.layers.Layer):
         with safe_open(checkpoint, "numpy") as stored:
             for key in stored.keys():  # noqa: SIM118 (not a dict)
                 if key.startswith(prefix) and "token_embedding" not in key:
-                    name = key.removeprefix(prefix)
+                    name, tensor = key.removeprefix(prefix), stored.get_tensor(key)
+                    if tensor.ndim == 2 and not tensor[-1].any():  # As a broken copy leaves it.
+                        raise damaged(checkpoint, f"{key} ends in zeros")
                     self.tensors[name] = keras.Variable(
-                        _keras_layout(name, stored.get_tensor(key)), trainable=False
+                        _keras_layout(name, tensor), trainable=False
                     )
         self.built = True
 
