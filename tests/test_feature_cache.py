@@ -1,10 +1,15 @@
 import hashlib
+import os
+import stat
 
 import numpy as np
 import pytest
+from photo_files import in_adobe_rgb, logo
 from PIL import Image
+from typer.testing import CliRunner
 
 from keras_stylecap import DataError, UsageError
+from keras_stylecap.cli.main import app
 from keras_stylecap.data.batches import CaptionBatches, Example, PhotoInputs
 from keras_stylecap.data.feature_cache import FeatureCache, read_entry
 from keras_stylecap.data.region_cache import detected_entries, read_regions
@@ -65,18 +70,69 @@ def test_shards_split_the_work_whatever_the_order(tmp_path, photos, toy_encoder)
 def test_unreadable_photos_are_named_and_left_out(tmp_path, photos, caplog):
     photos[2].write_text("no photo")
     photos[3].unlink()
-    assert set(photos) - set(cache(tmp_path).fill(photos)) == set(photos[2:4])
+    photos[4].unlink()
+    os.mkfifo(photos[4])
+    assert set(photos) - set(cache(tmp_path).fill(photos)) == set(photos[2:5])
     assert "2.png" in caplog.text
     assert "3.png" in caplog.text
 
 
-def test_a_damaged_entry_is_never_served(tmp_path, photos):
-    [entry] = cache(tmp_path).fill(photos[:1]).values()
+def flip(entry, place):
     content = bytearray(entry.read_bytes())
-    content[250] ^= 1
+    content[place] ^= 255
     entry.write_bytes(content)
+
+
+def test_an_entry_that_is_damaged_anywhere_is_encoded_again_or_still_right(tmp_path, photos):
+    features = cache(tmp_path)
+    [entry] = features.fill(photos[3:4]).values()
+    whole, expected = entry.read_bytes(), read_entry(entry)
+    for place in range(0, len(whole), 29):
+        entry.write_bytes(whole)
+        flip(entry, place)
+        np.testing.assert_equal(read_entry(features.fill(photos[3:4])[photos[3]]), expected)
+
+
+def test_damage_that_left_no_trace_in_the_files_time_is_never_served(tmp_path, photos):
+    [entry] = cache(tmp_path).fill(photos[3:4]).values()
+    times = entry.stat()
+    flip(entry, 250)
+    os.utime(entry, ns=(times.st_atime_ns, times.st_mtime_ns))
     with pytest.raises(DataError, match="damaged"):
         read_entry(entry)
+    assert red(cache(tmp_path).fill(photos[3:4])[photos[3]]) == 75
+
+
+def test_a_damaged_index_costs_no_encoding(tmp_path, photos, toy_encoder):
+    first = cache(tmp_path).fill(photos[:1])
+    [note] = tmp_path.glob("cache/v2/*/files-*/*/*")
+    note.write_bytes(b"\xff\0")
+    assert (cache(tmp_path).fill(photos[:1]), toy_encoder) == (first, [1])
+
+
+def test_a_new_cache_and_the_default_one_are_private(tmp_path, photos, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    roots = [tmp_path / x for x in ("new", ".cache/keras_stylecap/features", "shared")]
+    for root in roots[1:]:
+        root.mkdir(parents=True)
+        root.chmod(0o775)
+    for root in roots:
+        FeatureCache(root, ImageEncoder(EncoderSpec())).fill(photos[:1])
+    assert [stat.S_IMODE(root.stat().st_mode) for root in roots] == [0o700, 0o700, 0o775]
+
+
+def test_the_command_shows_the_size_and_clears_only_the_cache(tmp_path, photos):
+    def run(*flags):
+        return CliRunner().invoke(app, ["cache", "--folder", str(root), *flags]).stdout
+
+    root = tmp_path / "cache"
+    assert "0 bytes in 0 entries" in run()
+    cache(tmp_path).fill(photos)
+    size = sum(path.stat().st_size for path in root.rglob("*") if path.is_file())
+    (root / "v2/mine.npz").touch()
+    assert run() == f"{root}: {size / 1000:.1f} kB in 10 entries.\n"
+    assert run("--clear").startswith("Cleared")
+    assert sorted(root.rglob("*")) == [root / "v2", root / "v2/mine.npz"]
 
 
 def test_two_files_with_the_same_pixels_share_an_entry(tmp_path, photos, toy_encoder):
@@ -125,6 +181,19 @@ def test_a_version_1_entry_serves_only_a_photo_that_needs_no_resize(tmp_path, si
     assert [*map(red, cache(tmp_path).fill(sizes).values())] == [50, 60]
 
 
+def test_no_version_1_entry_serves_a_photo_whose_colours_were_misread(tmp_path, toy_encoder):
+    stored, profile = in_adobe_rgb(Image.new("RGB", (224, 224), (200, 40, 40)))
+    stored.save(tmp_path / "adobe.png", icc_profile=profile)
+    for colour in ("white", "blue"):
+        logo(colour).resize((224, 224), 0).save(tmp_path / f"{colour}.png")
+    photos = [tmp_path / f"{name}.png" for name in ("adobe", "white", "blue")]
+    folder = tmp_path / "cache/v1/siglip2-base-patch16-224-b5f60c83852d"
+    for photo in photos:
+        write_version_1(folder, photo, grid=np.ones((4, 4, 6)), pooled=np.ones(6))
+    found = [*map(red, cache(tmp_path).fill(photos).values())]
+    assert found == pytest.approx([200, 255 / 6, 255], abs=1.5)
+
+
 def test_version_1_regions_serve_only_a_photo_that_needs_no_resize(tmp_path, sizes, monkeypatch):
     def forward(pixels):
         return np.ones((len(pixels), 14, 14, 768)), np.ones((len(pixels), 768))
@@ -137,6 +206,10 @@ def test_version_1_regions_serve_only_a_photo_that_needs_no_resize(tmp_path, siz
         write_version_1(tmp_path / "cache/regions/v1" / finder.fingerprint, photo, **marked)
     entries = detected_entries(finder, sizes, tmp_path / "cache")
     assert [read_regions(entries[photo]).pooled[0] for photo in sizes] == [0, 1]
+    for entry in entries.values():
+        flip(entry, 250)
+    entries = detected_entries(finder, sizes, tmp_path / "cache")
+    assert [read_regions(entries[photo]).pooled[0] for photo in sizes] == [1, 1]
 
 
 def test_an_epoch_streams_each_caption_once_with_its_own_photo(tmp_path, photos):

@@ -2,6 +2,7 @@
 
 import typer
 
+from keras_stylecap.cli.cache import cache
 from keras_stylecap.cli.caption import caption
 from keras_stylecap.cli.demo import demo
 from keras_stylecap.cli.detect import detect
@@ -16,7 +17,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (caption, detect, explain, demo, finetune, evaluate, export):
+for command in (caption, detect, explain, demo, finetune, evaluate, export, cache):
     app.command()(command)
 
 

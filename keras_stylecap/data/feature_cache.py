@@ -5,7 +5,6 @@ theirs by copying.
 """
 
 import logging
-import zipfile
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -13,14 +12,16 @@ import numpy as np
 from rich.console import Console
 from rich.progress import track
 
-from keras_stylecap.core.errors import DataError, PhotoError, UsageError
-from keras_stylecap.core.files import replacing
+from keras_stylecap.core.errors import PhotoError, UsageError
+from keras_stylecap.data.cache_entry import read_arrays, write_arrays
+from keras_stylecap.data.cache_folder import DEFAULT_ROOT as DEFAULT_ROOT
+from keras_stylecap.data.cache_folder import make_private
 from keras_stylecap.data.pixel_keys import PixelKeys, digest
 from keras_stylecap.vision.features import Features
 from keras_stylecap.vision.image_encoder import ImageEncoder
+from keras_stylecap.vision.photos import photo_bytes
 
 FORMAT_VERSION = 2
-DEFAULT_ROOT = Path("~/.cache/keras_stylecap/features")
 
 logger = logging.getLogger(__name__)
 
@@ -29,7 +30,7 @@ class FeatureCache:
     """The features of one encoder under `root`."""
 
     def __init__(self, root: Path, encoder: ImageEncoder, batch_size: int = 8) -> None:
-        self.encoder = encoder
+        self.root, self.encoder = root, encoder
         self.batch_size = batch_size
         spec = encoder.spec
         self.folder = root / f"v{FORMAT_VERSION}" / spec.fingerprint(encoder.precision)
@@ -39,27 +40,29 @@ class FeatureCache:
             encoder.resize,
             spec.resize,
             version_1 if encoder.precision == "float32" else None,
+            Features._fields,
         )
 
     def fill(self, photos: Iterable[Path], shard: int = 0, shards: int = 1) -> dict[Path, Path]:
-        """Encodes what is missing, and returns the entry of each readable photo of this shard.
+        """Encodes what is missing or damaged. Returns each readable photo's entry in this shard.
 
         An unreadable photo gets one warning and is left out.
         """
         if not 0 <= shard < shards:
             raise UsageError(f"Shard {shard} of {shards} does not exist; shards count from 0.")
+        make_private(self.root)
         entries: dict[Path, Path] = {}
         pending: dict[Path, np.ndarray] = {}
         console = Console(stderr=True)
         for photo in track(list(dict.fromkeys(photos)), "Features", console=console):
             try:
-                content = photo.read_bytes()
+                content = photo_bytes(photo)
                 if int(digest(content), 16) % shards != shard:
                     continue
                 entries[photo], pixels = self._keys.locate(content, str(photo))
                 if pixels is not None:
                     pending[entries[photo]] = pixels
-            except (OSError, PhotoError) as error:
+            except PhotoError as error:
                 logger.warning("Photo left out. %s", error)
             if len(pending) == self.batch_size:
                 self._store(pending)
@@ -70,15 +73,9 @@ class FeatureCache:
         if not pending:
             return
         for entry, features in zip(pending, self.encoder.encode([*pending.values()]), strict=True):
-            with replacing(entry) as scratch:
-                np.savez(scratch, grid=features.grid, pooled=features.pooled)
+            write_arrays(entry, features._asdict())
         pending.clear()
 
 
 def read_entry(entry: Path) -> Features:
-    """The features in one entry. The archive's checksum catches damage."""
-    try:
-        with np.load(entry) as stored:
-            return Features(stored["grid"], stored["pooled"])
-    except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
-        raise DataError(f"The cached {entry} is damaged ({error}). Delete it and rerun.") from error
+    return Features(**read_arrays(entry, Features._fields))
