@@ -3,11 +3,13 @@
 import logging
 import os
 import sys
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import typer
 
+from keras_stylecap.cli.printers import printable
 from keras_stylecap.core.errors import StylecapError, UsageError
 
 FAILED = 1
@@ -26,19 +28,36 @@ def import_tensorflow_quietly(find_devices: bool = True) -> None:
         if find_devices:  # XLA announces its first compilation, whatever the log level.
             tf.function(tf.negative, jit_compile=True, autograph=False)(tf.ones(()))
     tf.get_logger().setLevel(logging.ERROR)
-    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
 
 
 @contextmanager
 def reporting_errors() -> Iterator[None]:
-    """Turns the package's errors into one message and an exit status."""
+    """Turns the package's errors into one message and an exit status.
+
+    It and the warnings may hold a file's name, so control characters are escaped in both.
+    """
+    if logging.lastResort:
+        logging.lastResort.setFormatter(_EscapingFormatter())
+    warnings.filterwarnings("ignore", module="PIL")  # They are of metadata, and name no file.
     try:
         yield
     except (StylecapError, OSError) as error:
         if isinstance(error, BrokenPipeError):  # Typer ends quietly on these.
             raise
-        print(f"Error: {error}", file=sys.stderr)
+        message = str(error)
+        if isinstance(error, OSError) and error.filename:
+            message = f"{error.filename}: {error.strerror}."
+        print(f"Error: {_escaped(message)}", file=sys.stderr)
         raise typer.Exit(WRONG_USAGE if isinstance(error, UsageError) else FAILED) from error
+
+
+class _EscapingFormatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return _escaped(super().format(record))
+
+
+def _escaped(message: str) -> str:
+    return "\n".join(map(printable, message.split("\n")))
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """`stylecap explain`."""
 
+import os
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -19,12 +20,14 @@ def explain(
     model: Annotated[str, typer.Option(help="A preset's name or directory.")] = "senti_attend",
     style: Annotated[str | None, typer.Option(help="Default: neutral.")] = None,
     seed: Annotated[int | None, typer.Option(help="Makes the result repeatable.")] = None,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace the picture if it exists.")
+    ] = False,
 ) -> None:
     """Draw which region each word of a photo's caption looked at, and print the caption."""
-    if out.suffix.lower() != ".png" or out.is_dir():
-        raise UsageError(f"--out must name a .png file, not {out}.")
-    if out.exists() and photo.exists() and out.samefile(photo):
-        raise UsageError(f"--out {out} is the photo itself. Choose another name.")
+    if ".." in out.parts:  # `new/../a.png` does not exist until `new` is made.
+        out = Path(os.path.realpath(out.parent), out.name)
+    _check_out(out, photo, overwrite)
     options: dict[str, Any] = {"style": style, "seed": seed}
     folder = find_preset(model)
     config = PresetConfig.load(folder)
@@ -37,4 +40,14 @@ def explain(
     explanation = Captioner.from_preset(model).explain(photo, **options)
     with replacing(out) as scratch:
         explanation.picture().save(scratch, "PNG")
+        _check_out(out, photo, overwrite)  # It may have appeared meanwhile.
     print(explanation.text)
+
+
+def _check_out(out: Path, photo: Path, overwrite: bool) -> None:
+    if out.suffix.lower() != ".png" or out.is_dir():
+        raise UsageError(f"--out must name a .png file, not {out}.")
+    if out.exists() and photo.exists() and out.samefile(photo):
+        raise UsageError(f"--out {out} is the photo itself. Choose another name.")
+    if os.path.lexists(out) and not overwrite:
+        raise UsageError(f"{out} exists. Choose another name, or add --overwrite.")

@@ -3,23 +3,32 @@
 import os
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TextIO
 
 from keras_stylecap.core.errors import DataError
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Yields a scratch path with the same suffixes, and moves it onto `path` on success."""
+    """Yields a scratch path with the same suffixes, and moves it onto `path` on success.
+
+    An `OSError` in writing, as on a full disk, names `path`.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     # The end of the name alone, or one near the longest allowed would have no scratch.
     scratch = path.with_name(f".{uuid.uuid4().hex}.{path.name[-40:]}")
     try:
         yield scratch
         os.replace(scratch, path)
+    except OSError as error:
+        if error.strerror and str(error.filename or scratch) == str(scratch):
+            raise OSError(error.errno, error.strerror, str(path)) from error
+        raise
     finally:
-        scratch.unlink(missing_ok=True)
+        with suppress(OSError):  # On a read-only disk this would hide the first error.
+            scratch.unlink()
 
 
 def write_whole(path: Path, content: bytes) -> None:
@@ -37,16 +46,24 @@ def remove_scratch(folder: Path) -> None:
 
 def read_text(path: Path) -> str:
     """A UTF-8 file, with or without a BOM, with any line ending as a newline."""
+    with _reading(path) as file:
+        return file.read()
+
+
+def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
+    """The lines that are not blank, stripped, with their numbers from 1. It holds one at a time."""
+    with _reading(path) as file:
+        for number, line in enumerate(file, start=1):
+            if stripped := line.strip():
+                yield number, stripped
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[TextIO]:
     try:
-        return path.read_text(encoding="utf-8-sig")
+        with path.open(encoding="utf-8-sig") as file:
+            yield file
     except OSError as error:
         raise DataError(f"Cannot read {path}: {error.strerror}.") from error
     except UnicodeError as error:
         raise DataError(f"{path} is not UTF-8 text ({error}). Save it as UTF-8.") from error
-
-
-def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
-    """The lines that are not blank, stripped, with their numbers from 1."""
-    for number, line in enumerate(read_text(path).split("\n"), start=1):
-        if line.strip():
-            yield number, line.strip()

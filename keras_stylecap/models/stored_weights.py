@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import keras
+import numpy as np
 from safetensors import SafetensorError
 from safetensors.numpy import load_file, save
 
@@ -29,11 +30,16 @@ def weights_as_bytes(model: keras.Model, dtype: str = "float16") -> bytes:
 
 
 def load_weights(model: keras.Model, path: Path) -> None:
-    """Raises one of `LOAD_ERRORS` if the file does not fit the model."""
+    """Raises one of `LOAD_ERRORS` if the file is damaged or does not fit the model."""
     stored, weights = load_file(path), named_weights(model)
     if odd := set(stored) ^ set(weights):
         raise ValueError(f"config and weights disagree on {', '.join(sorted(odd))}")
     for name, weight in weights.items():
         if stored[name].shape != tuple(weight.shape):
             raise ValueError(f"{name} does not fit the config and the vocabulary")
-        weight.assign(stored[name].astype("float32"))
+        values = stored[name].astype("float32")
+        # A broken copy leaves such bytes. No training takes a matrix from random values to zeros.
+        is_matrix = weight.trainable and values.ndim > 1
+        if np.isnan(values).any() or (is_matrix and not values.any() and weight.numpy().any()):
+            raise ValueError(f"{name} is all zeros, or has values that are not numbers")
+        weight.assign(values)

@@ -1,7 +1,11 @@
 """Writes a SavedModel as the next version in a folder that a server may be polling."""
 
+import errno
+import os
 import shutil
 import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import tensorflow as tf
@@ -11,6 +15,8 @@ from keras_stylecap.serving.protocol import check_exportable
 from keras_stylecap.serving.signatures import Signatures
 from keras_stylecap.serving.warmup import write_warmup
 from keras_stylecap.text.ban_list import BanList
+
+_DISK_ERRORS = (errno.ENOSPC, errno.EFBIG, errno.EDQUOT, errno.EIO, errno.EROFS, errno.EACCES)
 
 
 def write_saved_model(preset: Preset, ban_list: BanList, folder: Path, n: int, xla: bool) -> Path:
@@ -25,11 +31,24 @@ def write_saved_model(preset: Preset, ban_list: BanList, folder: Path, n: int, x
         used = {v.ref(): v for function in signatures.values() for v in function.variables}
         module.weights = list(used.values())
         options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
-        tf.saved_model.save(module, str(scratch), signatures, options)
-        write_warmup(scratch, pipeline)
+        with _naming_disk_errors(folder):
+            tf.saved_model.save(module, str(scratch), signatures, options)
+            write_warmup(scratch, pipeline)
         return _publish(scratch, folder)
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
+
+
+@contextmanager
+def _naming_disk_errors(folder: Path) -> Iterator[None]:
+    """TensorFlow's errors have the system's cause only as text."""
+    try:
+        yield
+    except (tf.errors.OpError, ValueError) as error:
+        for code in _DISK_ERRORS:
+            if os.strerror(code) in str(error):
+                raise OSError(code, os.strerror(code), str(folder)) from error
+        raise
 
 
 def _publish(scratch: Path, folder: Path) -> Path:
