@@ -1,7 +1,9 @@
 import json
 import pickle
+from collections import defaultdict
 from pathlib import Path
 
+import joblib
 import numpy as np
 import pytest
 from PIL import Image
@@ -134,6 +136,22 @@ def test_an_attribute_that_coco_attributes_did_not_label_is_unknown(tmp_path):
     ):
         labels = label_arrays(records, ["dog"], ["cute", "sad", "furry"], 1)
         assert labels["attributes"][0, 0].tolist() == [1, -1, 0]
+
+
+@pytest.mark.parametrize("protocol", [0, 2, 4])
+def test_coco_attributes_as_its_publisher_writes_it(tmp_path, protocol):
+    """Protocols below 3 have Python 2's names. The second patch belongs to no annotation."""
+    stored = {
+        "attributes": NAMES,
+        "ann_vecs": {70: np.array([0.6, 0, 1]), 71: np.ones(3)},
+        "patch_id_to_ann_id": defaultdict(int, {70: 1}),
+    }
+    (tmp_path / "a.pkl").write_bytes(pickle.dumps(stored, protocol))
+    [photo, _] = read(tmp_path, INSTANCES, "coco", coco_attributes="a.pkl")
+    assert [box.attributes for box in photo.boxes] == [{"cute", "furry"}, None]
+    joblib.dump(stored, tmp_path / "a.jbl", compress=protocol)
+    with pytest.raises(DataError, match=r"is a joblib file.*\.pkl"):
+        read(tmp_path, INSTANCES, "coco", coco_attributes="a.jbl")
 
 
 def test_a_pickle_that_would_run_code_or_is_cut_short_is_refused(tmp_path):

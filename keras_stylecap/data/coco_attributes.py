@@ -2,6 +2,7 @@
 
 import codecs
 import pickle
+from collections import OrderedDict, defaultdict
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,6 +18,16 @@ _ALLOWED = {
     ("numpy", "ndarray"): np.ndarray,
     ("numpy", "dtype"): np.dtype,
     ("_codecs", "encode"): codecs.encode,  # How Python 3 writes bytes in Python 2's protocols.
+    ("collections", "defaultdict"): defaultdict,
+    ("collections", "OrderedDict"): OrderedDict,
+    # What a `defaultdict` fills in, by the names of Python 2 and of Python 3.
+    **{
+        (module, kind.__name__): kind
+        for module in ("__builtin__", "builtins")
+        for kind in (dict, list, set, tuple, int, float, str)
+    },
+    ("__builtin__", "long"): int,
+    ("__builtin__", "unicode"): str,
     **{
         (module, name): part
         for module in ("numpy.core.multiarray", "numpy._core.multiarray")
@@ -50,7 +61,8 @@ def read_coco_attributes(path: Path, min_votes: float) -> dict[int, AttributeLab
         if "ann_attrs" in stored:
             votes = {key: entry["attrs_vector"] for key, entry in stored["ann_attrs"].items()}
         else:
-            votes = {stored["patch_id_to_ann_id"][key]: v for key, v in stored["ann_vecs"].items()}
+            ids, vectors = stored["patch_id_to_ann_id"], stored["ann_vecs"]
+            votes = {ids[patch]: shares for patch, shares in vectors.items() if patch in ids}
         columns = np.array(names, object)
         return {
             int(key): AttributeLabels(
@@ -62,4 +74,9 @@ def read_coco_attributes(path: Path, min_votes: float) -> dict[int, AttributeLab
     except OSError as error:
         raise DataError(f"Cannot read {path}: {error.strerror}.") from error
     except Exception as error:  # Damaged pickles fail in every way there is.
+        if path.suffix.lower() in (".jbl", ".joblib") or "joblib" in str(error):
+            raise DataError(
+                f"{path} is a joblib file, which cannot be read without running code from it. "
+                "Use COCO Attributes' other download, cocottributes_eccv_version.pkl."
+            ) from error
         raise DataError(f"{path} is not COCO Attributes' pickle: {error!r}") from error

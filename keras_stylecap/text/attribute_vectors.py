@@ -1,7 +1,9 @@
 """Where each attribute lies in the latent space (Klein et al., 2021, section 4.2)."""
 
 import logging
+import re
 from collections.abc import Sequence
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +15,7 @@ from keras_stylecap.text.nltk_data import needing
 
 COMPONENTS = 10
 _EXTREMES = 10  # Of each polarity, on which the principal components are fitted.
+_NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?")
 
 logger = logging.getLogger(__name__)
 
@@ -55,14 +58,23 @@ def sentiglove_vectors(attributes: Sequence[str], width: int, glove: Path) -> np
 
 
 def _read_glove(path: Path, words: set[str]) -> dict[str, np.ndarray]:
-    vectors = {}
+    """Line by line, since the files have up to 5 GB."""
+    vectors, width = {}, 0
     for number, line in numbered_lines(path):
-        word, _, values = line.partition(" ")
-        if word in words:
-            try:
-                vectors[word] = np.array(values.split(), float)
-            except ValueError as error:
-                raise DataError(f"Line {number} of {path} is not a word and numbers.") from error
-    if len({len(vector) for vector in vectors.values()}) > 1:
-        raise DataError(f"The vectors in {path} differ in length. Is the file cut short?")
+        if not width and not re.fullmatch(r"\d+ \d+", line):  # That is word2vec's header.
+            width = _numbers_at_the_end(line)
+        word = line.partition(" ")[0]
+        if word not in words:
+            continue
+        if _numbers_at_the_end(line) < max(width, 1):
+            raise DataError(
+                f"Line {number} of {path} is not a word and {width} numbers. Is the file cut short?"
+            )
+        # With more fields it is another word, with spaces: 840B has "at name@domain.com".
+        if len(values := line.split()[1:]) == width:
+            vectors[word] = np.array(values, float)
     return vectors
+
+
+def _numbers_at_the_end(line: str) -> int:
+    return len([*takewhile(_NUMBER.fullmatch, line.split()[:0:-1])])
