@@ -293,6 +293,12 @@ def test_an_unreadable_file_is_named(tmp_path, content):
         load_photo(path)
 
 
+@pytest.mark.parametrize("content", [b"", b"x", b"<html>Not found</html>"])
+def test_another_kind_of_file_is_called_no_photo(content):
+    with pytest.raises(PhotoError, match="not a photo in JPEG"):
+        load_photo(content)
+
+
 @settings(max_examples=300)
 @given(st.sampled_from(sorted(FORMS)), st.integers(0, 400), st.binary(max_size=4), st.booleans())
 def test_a_damaged_file_is_read_or_named_and_raises_nothing_else(form, place, junk, is_cut):

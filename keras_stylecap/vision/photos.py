@@ -123,7 +123,8 @@ def _stream(source: Any) -> Iterator[IO[bytes]]:
 def _decoded(stream: IO[bytes]) -> Image.Image:
     """`Image.open` would hide why a file fails, and warns of sizes that `MAX_PIXELS` allows."""
     Image.init()
-    head, problem = stream.read(16), f"not a photo in {', '.join(FORMATS)}"
+    head = stream.read(16).ljust(16)  # Some of Pillow's checks fail on a shorter one.
+    problem = f"not a photo in {', '.join(FORMATS)}"
     for kind in FORMATS:
         opener, accepts = Image.OPEN[kind]
         if accepts and accepts(head):
