@@ -17,7 +17,6 @@ from keras_stylecap.data.source import Source
 from keras_stylecap.generation.candidates import GENERATED, Candidates
 from keras_stylecap.generation.sentence_writer import SentenceWriter, name_cases, name_starts
 from keras_stylecap.generation.token_lookup import TokenLookup
-from keras_stylecap.presets.shipped_vectors import text_vectors_file
 from keras_stylecap.text.concepts import KINDS, MAX_NAME_WORDS, NUMBERS, load_concepts
 from keras_stylecap.text.sentences import CAPITAL, PREDICTED_FORMS, UPPER, word_forms
 from keras_stylecap.text.tokens import detokenize, tokenize
@@ -25,6 +24,7 @@ from keras_stylecap.text.vocabulary import Vocabulary
 from keras_stylecap.training import linear_probe
 from keras_stylecap.vision import concept_matcher
 from keras_stylecap.vision.encoder_spec import SIGLIP2
+from keras_stylecap.vision.shipped_vectors import text_vectors_file
 
 
 def test_the_list_of_concepts_is_well_formed():

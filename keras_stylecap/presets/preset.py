@@ -32,7 +32,6 @@ from keras_stylecap.presets.config import (
     PresetConfig,
     read_vocabulary,
 )
-from keras_stylecap.presets.shipped_vectors import concept_matcher
 from keras_stylecap.text.ban_list import BanList
 from keras_stylecap.text.lexicon import StyleWords
 from keras_stylecap.text.vocabulary import PLACEHOLDERS, Vocabulary
@@ -41,6 +40,7 @@ from keras_stylecap.vision.detail_probe import DetailProbe
 from keras_stylecap.vision.feature_extractor import FeatureExtractor
 from keras_stylecap.vision.image_encoder import ImageEncoder
 from keras_stylecap.vision.region_finder import RegionFinder
+from keras_stylecap.vision.shipped_vectors import concept_matcher
 
 CARD_FILE = "README.md"
 MODEL_CLASSES: dict[str, type[CaptionModel[Any]]] = {

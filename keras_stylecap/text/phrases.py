@@ -36,7 +36,11 @@ def checked_text(text: object, option: str) -> str:
 def _as_list(given: object) -> list[object]:
     if given is None:
         return []
-    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    return (
+        list(given)
+        if isinstance(given, Iterable) and not isinstance(given, str | bytes)
+        else [given]
+    )
 
 
 def _phrases(item: object, option: str) -> dict[str, str]:
@@ -45,13 +49,16 @@ def _phrases(item: object, option: str) -> dict[str, str]:
         if not isinstance(given, str):
             raise UsageError(f"{option} takes text, not {given!r}.")
         # A name such as "AC/DC" may have a slash.
-        parts = re.split("[,;]" if given[:1].isupper() else "[,;/]", given)
+        separators = "[,;\n]" if given[:1].isupper() else "[,;/\n]"
+        parts = re.split(separators, normal := unicodedata.normalize("NFKC", given))
         if sum(bool(tokenize(part)) for part in parts) > 1:
             raise UsageError(
                 f"{option} {given!r} could be a list or one phrase. Give each item apart, join "
                 "alternatives with |, or leave the punctuation out of a phrase."
             )
-        for choice in given.split("|"):
+        if option == "avoid" and any(unicodedata.category(c)[0] == "S" for c in normal if c != "|"):
+            raise UsageError(f"avoid {given!r} has a symbol, which no word of a model has.")
+        for choice in re.split("[|\N{FULLWIDTH VERTICAL LINE}]", given):
             phrases[" ".join(tokenize(choice))] = checked_text(choice, option).strip(",; ")
     if not phrases or "" in phrases:
         raise UsageError(f"{option} {item!r} has a part with no word in it.")

@@ -17,7 +17,6 @@ from keras_stylecap.data.record import Record
 from keras_stylecap.data.text_slots import text_slots
 from keras_stylecap.generation.collocations import Collocations
 from keras_stylecap.generation.stored_lines import stored_lines
-from keras_stylecap.presets.shipped_vectors import concept_matcher
 from keras_stylecap.text.claims import claims
 from keras_stylecap.text.concepts import load_details
 from keras_stylecap.text.lexicon import StyleWords
@@ -28,6 +27,7 @@ from keras_stylecap.training.config import TrainingConfig
 from keras_stylecap.training.detail_probe_fitting import fit_detail_probe
 from keras_stylecap.training.photo_source import PhotoSource
 from keras_stylecap.vision.concept_table import ConceptTable
+from keras_stylecap.vision.shipped_vectors import concept_matcher
 
 
 class ConceptCorpus:

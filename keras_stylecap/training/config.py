@@ -7,7 +7,7 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_
 
 from keras_stylecap.core.settings import Settings
 from keras_stylecap.data.box_source import BoxSource
-from keras_stylecap.data.feature_cache import DEFAULT_ROOT
+from keras_stylecap.data.cache_folder import DEFAULT_ROOT
 from keras_stylecap.data.sentiment_augmentation import AugmentationSettings
 from keras_stylecap.data.source import Source, StyleName
 from keras_stylecap.generation.search_settings import StyledSearch

@@ -23,6 +23,7 @@ _ADAPT_PHOTOS = 300  # The sample that the features' scale is taken from.
 
 
 class DetectorRun(TrainingRun):
+    config: DetectorTrainingConfig
     training: BoxBatches
 
     def __init__(self, config_file: Path, data: Path, folder: Path) -> None:
@@ -30,7 +31,7 @@ class DetectorRun(TrainingRun):
         super().__init__(
             config, folder, config.model.model_dump(mode="json", exclude_defaults=True)
         )
-        self.corpus = corpus = DetectorCorpus(config, data)
+        self.corpus = corpus = DetectorCorpus(self.config, data)
         self.training, self.validation = corpus.training_batches(), corpus.validation_batches()
         boxes = [
             (box.box, box.label, sorted(box.attributes or ()))
@@ -61,7 +62,7 @@ class DetectorRun(TrainingRun):
         records = self.corpus.validation
         for index, record in enumerate(records[:: math.ceil(len(records) / SAMPLE_PHOTOS)]):
             photo = scaled(load_photo(record.photo), 350)
-            [found] = self.finder.find_each(self.corpus.inputs([record.photo]))
+            [found] = self.finder.name_each(self.corpus.inputs([record.photo]))
             threshold = self.finder.config.model.score_threshold
             objects = [r for r in found.described(*photo.size) if r.score > threshold]
             tf.summary.image(f"boxes/{index}", np.asarray(with_boxes(photo, objects))[None], epoch)

@@ -28,12 +28,13 @@ class DetectorValidator:
         ]
 
     def box_scores(self) -> dict[str, float]:
+        """On the photos all of whose objects are labelled."""
         if not any(record.boxes for record in self.with_labels):
             return {}
         found = [
             regions
             for batch in self._batches(self.with_labels)
-            for regions in self.finder.find_each(
+            for regions in self.finder.name_each(
                 self.inputs([r.photo for r in batch]), masked=False
             )
         ]

@@ -17,11 +17,11 @@ from keras_stylecap.data.region_cache import (
     read_regions,
 )
 from keras_stylecap.presets.config import RegionSource, find_detector
-from keras_stylecap.presets.shipped_vectors import concept_matcher
 from keras_stylecap.training.config import TrainingConfig
 from keras_stylecap.vision.encoder_spec import EncoderSpec
 from keras_stylecap.vision.image_encoder import ImageEncoder
 from keras_stylecap.vision.region_finder import RegionFinder
+from keras_stylecap.vision.shipped_vectors import concept_matcher
 
 
 def feature_cache(config: TrainingConfig) -> FeatureCache:

@@ -7,7 +7,8 @@ from typing import Any, Self
 
 from keras_stylecap.core.errors import DataError
 from keras_stylecap.data.batches import PhotoInputs
-from keras_stylecap.data.feature_cache import DEFAULT_ROOT, FeatureCache, read_entry
+from keras_stylecap.data.cache_folder import DEFAULT_ROOT
+from keras_stylecap.data.feature_cache import FeatureCache, read_entry
 from keras_stylecap.data.record import Record
 from keras_stylecap.data.region_cache import RegionInputs, detected_entries, read_regions
 from keras_stylecap.evaluation.metrics.accuracy import Scorer

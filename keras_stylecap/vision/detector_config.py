@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Self
 
+import numpy as np
 from pydantic import Field
 
 from keras_stylecap.core.settings import Settings
@@ -25,6 +26,12 @@ class DetectorConfig(Settings):
     attributes: tuple[str, ...]
     model_labelled: tuple[str, ...] = ()
     table: AttributeTable
+
+    @property
+    def fits(self) -> np.ndarray:
+        """[classes, attributes]: which may be said of which."""
+        rows = [[self.table.fits(x, label) for x in self.attributes] for label in self.classes]
+        return np.array(rows, bool)
 
     @classmethod
     def load(cls, folder: Path) -> Self:

@@ -40,6 +40,18 @@ class Detections(NamedTuple):
     pooled: Tensor  # [D]
 
 
+class NamedRegions(NamedTuple):
+    """What a detector shows its user, best first."""
+
+    boxes: Tensor  # [N, 4]
+    labels: Tensor  # [N], strings
+    scores: Tensor  # [N]
+    attributes: Tensor  # [N, A]
+
+    def at(self, indices: Tensor) -> "NamedRegions":
+        return NamedRegions(*(tf.gather(values, indices) for values in self))
+
+
 def region_inputs(regions: Regions | Detections, count: int) -> dict[str, Tensor]:
     """The first `count` regions, padded to that many."""
     rows = {

@@ -31,8 +31,9 @@ def box_scores(found: Sequence[Regions], truth: Sequence[BoxedPhoto]) -> dict[st
         [_row(photo, *row) for row in zip(own.boxes, own.labels, own.scores, strict=True)]
         for photo, own in enumerate(found)
     ]
-    detected = [row for rows in by_photo for row in rows]
-    labels = sorted({row["label"] for row in (*true, *detected)})
+    # A label that no true box has does not enter AP, and thousands of them would take minutes.
+    labels = sorted({row["label"] for row in true})
+    detected = [row for rows in by_photo for row in rows if row["label"] in labels]
     with contextlib.redirect_stdout(io.StringIO()):
         evaluation = COCOeval(*(_coco(x, len(truth), labels) for x in (true, detected)), "bbox")
         evaluation.evaluate()

@@ -8,7 +8,12 @@ from keras_stylecap.vision.encoder_spec import SIGLIP2, EncoderSpec
 
 
 def text_vectors_file(encoder: str) -> Path:
-    return Path(__file__).with_name("text_vectors") / f"{encoder.split('/')[1]}.safetensors"
+    return (
+        Path(__file__).parents[1]
+        / "presets"
+        / "text_vectors"
+        / f"{encoder.split('/')[1]}.safetensors"
+    )
 
 
 def concept_matcher(encoder: EncoderSpec | None) -> ConceptMatcher | None:
