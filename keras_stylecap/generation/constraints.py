@@ -65,7 +65,9 @@ class Constraints(NamedTuple):
 
     def error(self, lookup: TokenLookup) -> Tensor:
         """Why they are invalid in every style, or an empty string."""
-        most = MAX_PHRASE_WORDS - (0 if self.subject is None else SUBJECT_WORDS)
+        has_name = tf.reduce_any(tf.strings.regex_full_match(self.include, "<.*>"))
+        stand_in_words = tf.where(has_name | (self.subject is not None), SUBJECT_WORDS, 0)
+        most = MAX_PHRASE_WORDS - stand_in_words
         error = first_error(
             (
                 tf.size(self.include) > MAX_INCLUDED,
@@ -74,7 +76,7 @@ class Constraints(NamedTuple):
             (
                 tf.size(self.tracked_words) > most,
                 "What is included and the avoided phrases have too many words in all; the limit "
-                f"is {most} words.",
+                "is " + tf.as_string(most) + " words.",
             ),
         )
         return tf.cond(error == "", lambda: self._word_error(lookup), lambda: error)

@@ -32,7 +32,7 @@ class WidenedModel:
         self.weights = model.weights
 
     def begin(self, inputs: Mapping[str, Tensor], samples: int) -> tuple[Any, Any]:
-        return self.model.begin(inputs, samples)  # type: ignore[no-any-return]
+        return self.model.begin(inputs, samples)
 
     def step(self, condition: Any, tokens: Tensor, last: Any) -> tuple[Tensor, Any]:
         own = self.model.vocabulary_size

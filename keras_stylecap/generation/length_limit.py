@@ -10,6 +10,7 @@ from keras import ops
 
 from keras_stylecap.core.tensor import Tensor
 from keras_stylecap.generation.logits_processor import by_row, mask
+from keras_stylecap.generation.subject_naming import Subject
 from keras_stylecap.graph_ops import index_in, is_among
 from keras_stylecap.text.vocabulary import END, PLACEHOLDERS, SPECIAL_TOKENS
 
@@ -38,17 +39,21 @@ class LengthLimit(NamedTuple):
 
 
 def length_limit(
-    max_chars: Tensor, tokens: Tensor, names: Tensor | None, stand_ins: Tensor | None
+    max_chars: Tensor, tokens: Tensor, names: Tensor | None, subject: Subject | None
 ) -> LengthLimit:
-    """`names` spell the placeholders among `tokens`, and the first replaces one of `stand_ins`."""
+    """`names` spell the placeholders among `tokens`."""
     ids = tf.range(tokens.shape[0])
-    is_free = ids < len(SPECIAL_TOKENS)
     if names is not None:
         index = index_in(tf.constant(PLACEHOLDERS), tokens)
         tokens = tf.where(index < 0, tokens, tf.gather(names, tf.maximum(index, 0)))
-        if stand_ins is not None:
-            is_free |= is_among(tf.reshape(stand_ins, [-1]), ids)
-            # With its space, and with "the" in the place of "a".
-            max_chars -= tf.strings.length(names[0], unit="UTF8_CHAR") + 3
-    chars = tf.where(is_free, 0, tf.strings.length(tokens, unit="UTF8_CHAR") + 1)
+    chars = tf.where(ids < len(SPECIAL_TOKENS), 0, _length(tokens) + 1)
+    if subject:
+        # A name comes with its space, and with "the" in the place of "a".
+        replaces = subject.name != ""
+        max_chars -= chars[subject.modifier] + tf.where(replaces, _length(subject.name) + 3, 0)
+        chars = tf.where(replaces & is_among(tf.reshape(subject.stand_ins, [-1]), ids), 0, chars)
     return LengthLimit(tf.ensure_shape(chars, ids.shape), max_chars[None])
+
+
+def _length(texts: Tensor) -> Tensor:
+    return tf.strings.length(texts, unit="UTF8_CHAR")

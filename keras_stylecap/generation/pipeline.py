@@ -143,9 +143,9 @@ class CaptionPipeline:
             asked = self._asked(photo, options, constraints)
             pool = self._candidates(photo, options, n, seed, asked)
             voice = voice_for(self.decoder, self.options_for(photo, options))
-            penalty, given = options.number("overlap_penalty"), asked.subject is not None
+            penalty = options.number("overlap_penalty")
             return self._best(
-                photo, pool, tf.constant(n), penalty, voice, asked.spellings, options.places, given
+                photo, pool, tf.constant(n), penalty, voice, asked.spellings, options.places
             )
 
         if constraints and constraints.subject is not None:
@@ -218,15 +218,15 @@ class CaptionPipeline:
         if given is None or not self.extractor.table:
             return _Asked(given)
         given, names = with_placeholders(given, self.lookup, self._banned)
-        if given.subject is None:
-            return _Asked(given, Spellings(names, tf.constant(False)))
+        # In Python it is known at once that there is no name.
+        if tf.get_static_value(tf.reduce_all(names == "")):
+            return _Asked(given)
         options = self.options_for(photo, options)
-        limits = self._limits(photo, options, _Asked(given))
-        is_open = usable_words(limits.rules) & ~limits.banned & ~limits.wanted
-        subject = self._naming.read(
-            given.subject, photo, is_open & ~self.lookup.matching(given.avoid)
-        )
-        given = given.requiring(self._naming.item(subject)[None])
+        wanted = self._wanted(given)
+        is_open = usable_words(self._rules_for(options)) & ~self.lookup.matching(given.avoid)
+        is_open &= ~self._banned_for(photo, options, wanted) & ~wanted
+        given, subject = self._naming.plan(given, names, photo, is_open)
+        names = tf.concat([subject.name[None], names[1:]], 0)
         return _Asked(given, Spellings(names, subject.is_proper), subject)
 
     def _candidates(
@@ -249,16 +249,18 @@ class CaptionPipeline:
         rules, given = self._rules_for(options), asked.constraints
         table, wanted, length = None, tf.zeros_like(self._is_placeholder), None
         if given is not None:
-            table = self._table(given, rules)
-            wanted = is_among(split_all(given.include, "| "), self.lookup.tokens)
+            table, wanted = self._table(given, rules), self._wanted(given)
             if given.max_chars is not None:
-                names = asked.spellings and asked.spellings.names
-                stand_ins = asked.subject and asked.subject.stand_ins
-                length = length_limit(given.max_chars, self.lookup.tokens, names, stand_ins)
-        banned = self._is_placeholder & ~wanted
-        if photo.scene:
-            banned |= self._safety.banned(options.style, photo.scene, wanted)
-        return Limits(rules, table, banned, wanted, length)
+                names = asked.spellings.names if asked.spellings else None
+                length = length_limit(given.max_chars, self.lookup.tokens, names, asked.subject)
+        return Limits(rules, table, self._banned_for(photo, options, wanted), wanted, length)
+
+    def _wanted(self, constraints: Constraints) -> Tensor:
+        return is_among(split_all(constraints.include, "| "), self.lookup.tokens)
+
+    def _banned_for(self, photo: PhotoFeatures, options: SelectedOptions, wanted: Tensor) -> Tensor:
+        unsafe = self._safety.banned(options.style, photo.scene, wanted) if photo.scene else False
+        return (self._is_placeholder & ~wanted) | unsafe
 
     def _searched(
         self, photo: PhotoFeatures, options: SelectedOptions, n: int, key: Tensor, asked: _Asked
@@ -266,8 +268,12 @@ class CaptionPipeline:
         limits = self._limits(photo, options, asked)
         built = self._search(photo, options, limits, key, n)
         forces_attributes = any(choice.search.grounding != "none" for choice in options.choices)
+        given = asked.constraints or Constraints.of()
         # A name has no place for an attribute.
-        if not (self._grounding and photo.detections and forces_attributes) or asked.subject:
+        if (
+            not (self._grounding and photo.detections and forces_attributes)
+            or given.subject is not None
+        ):
             return self._as_asked(options, limits, asked, built.search(limits.table, n, 0)[0])
         table_of = partial(self._table, rules=limits.rules)
 
@@ -275,7 +281,6 @@ class CaptionPipeline:
             length = self._fewest_words(limits.rules, table_of(constraints))
             return length <= options.setting(lambda s: s.max_words)
 
-        given = asked.constraints or Constraints.of()
         pool = self._grounding.candidates(
             built.search, photo.detections, given, table_of, is_feasible, built.doubtful
         )
@@ -292,9 +297,10 @@ class CaptionPipeline:
         if asked.constraints is None:
             return pool
         pool = pool._replace(tokens=tf.ensure_shape(pool.tokens, [None, options.places]))
-        if asked.subject and limits.table:
-            keeps = markers(limits.rules) | limits.wanted
-            pool = self._naming.put_in(pool, asked.subject, keeps)
+        if (subject := asked.subject) and limits.table:
+            keeps = markers(limits.rules) | limits.wanted | self._search.own_words(options)
+            put_in = partial(self._naming.put_in, pool, subject, keeps)
+            pool = tf.cond(tf.size(subject.stand_ins) > 0, put_in, partial(Candidates._make, pool))
             pool = pool.only(is_kept(limits.table, pool.tokens))
         if limits.length:
             voice = voice_for(self.decoder, options)
@@ -316,18 +322,19 @@ class CaptionPipeline:
         voice: Tensor,
         spellings: Spellings | None,
         places: int,
-        subject_is_given: bool,
     ) -> Captions:
         pool = pool._replace(tokens=tf.ensure_shape(pool.tokens, [None, places]))
         best, scores = select(pool, n, overlap_penalty)
         best = best._replace(scores=scores)
-        cases, confidence = 0, tf.zeros_like(scores) + (1 if subject_is_given else NO_CONFIDENCE)
+        cases, confidence = 0, tf.zeros_like(scores) + NO_CONFIDENCE
         if self.extractor.table and photo.slots:
             own_cases = tf.gather(self.extractor.table.cases, photo.slots.rows)
             cases = name_cases(self._name_starts(photo, best.tokens), own_cases)
-            if (weights := self._confidence_weights) and not subject_is_given:
+            if weights := self._confidence_weights:
                 signs = self.subject_signs(photo, best.tokens)
                 confidence = tf.sigmoid(tf.linalg.matvec(signs, weights))
+                if spellings:  # The caller vouches for a subject.
+                    confidence = tf.where(spellings.names[0] == "", confidence, 1.0)
         texts, sentences = self._sentences(best, cases, voice, spellings)
         return Captions._make([*best[:4], best.retrieved, texts, sentences, confidence])
 

@@ -4,7 +4,6 @@ V words.
 """
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -26,7 +25,7 @@ from keras_stylecap.generation.selected_options import SelectedOptions
 from keras_stylecap.generation.word_costs import WordCosts
 from keras_stylecap.generation.word_rules import WordRules
 from keras_stylecap.text import english
-from keras_stylecap.text.vocabulary import NAMES, SPECIAL_TOKENS, SUBJECT, Vocabulary
+from keras_stylecap.text.vocabulary import SPECIAL_TOKENS, SUBJECT, Vocabulary
 from keras_stylecap.vision.concept_table import ConceptTable
 from keras_stylecap.vision.feature_extractor import PhotoFeatures
 
@@ -43,8 +42,7 @@ class Limits(NamedTuple):
     length: LengthLimit | None = None
 
 
-@dataclass(frozen=True)
-class PhotoSearch:
+class PhotoSearch(NamedTuple):
     search: CandidateSearch
     doubtful: Tensor  # [V], the words that the photo does not confirm
 
@@ -61,21 +59,19 @@ class SearchBuilder:
         attributes: AttributePhrases | None,
         own_words: Sequence[Collection[str]],
     ) -> None:
-        self.decoder, self.table, self.attributes = decoder, table, attributes
+        self.decoder, self.attributes = decoder, attributes
         self._repetition: RepetitionPenalty = as_tensors(RepetitionPenalty.of(vocabulary))
         self._can_end = tf.constant(~vocabulary.mask({*SPECIAL_TOKENS, *english.DANGLING}))
         self._evidence = Evidence(table, vocabulary) if table else None
         self._collocations = as_tensors(collocations and collocations.costs(vocabulary))
         self._own_words = tf.constant(np.stack([vocabulary.mask({*x}) for x in ((), *own_words)]))
-        self._is_subject, self._is_name = (
-            tf.constant(vocabulary.mask(x)) for x in ({SUBJECT}, NAMES)
-        )
+        self._is_subject = tf.constant(vocabulary.mask({SUBJECT}))
 
     def __call__(
         self, photo: PhotoFeatures, options: SelectedOptions, limits: Limits, key: Tensor, n: int
     ) -> PhotoSearch:
         banned, doubtful = limits.banned | self._is_subject, tf.constant(False)
-        own_words = tf.gather(self._own_words, voice_for(self.decoder, options))
+        own_words = self.own_words(options)
         costs = tf.where(banned, -IMPOSSIBLE, self._word_costs(photo, options, limits, own_words))
         min_words = options.number("min_words") if limits.length is None else tf.zeros(())
         processors: list[LogitsProcessor] = [
@@ -97,6 +93,10 @@ class SearchBuilder:
         search = CandidateSearch(self.decoder, inputs, processors, self._can_end, options, key, n)
         return PhotoSearch(search, doubtful)
 
+    def own_words(self, options: SelectedOptions) -> Tensor:
+        """[V], of the voice that writes."""
+        return tf.gather(self._own_words, voice_for(self.decoder, options))
+
     def _word_costs(
         self, photo: PhotoFeatures, options: SelectedOptions, limits: Limits, own_words: Tensor
     ) -> Tensor:
@@ -112,13 +112,7 @@ class SearchBuilder:
     def _inputs(
         self, photo: PhotoFeatures, options: SelectedOptions, limits: Limits, banned: Tensor
     ) -> dict[str, Tensor]:
-        assert self.table
-        assert photo.slots
         inputs = dict(photo.inputs)
-        if limits.table is not None:
-            names = tf.cast(tf.where(limits.wanted & self._is_name)[:, 0], tf.int32)
-            named = self.table.inputs_with_names(photo.slots, names)
-            inputs |= {key: tf.ensure_shape(x, inputs[key].shape) for key, x in named.items()}
         if not all(choice.search.sees_photo for choice in options.choices):
             sees = options.setting(lambda s: float(s.sees_photo))
             inputs |= {name: sees * inputs[name] for name in _OF_PHOTO if name in inputs}

@@ -62,6 +62,8 @@ class SentenceWriter:
         names = tf.gather(spellings.names, tf.maximum(index, 0))
         needs_article = is_first & (words == SUBJECT) & ~spellings.subject_is_proper
         names = tf.where(needs_article, "The " + names, names)
+        is_word = (words != SUBJECT) & tf.strings.regex_full_match(names, r"\P{Lu}*")
+        names = tf.where(is_word & is_first, _cased(names, CAPITAL), names)
         is_article = ((words == "a") | (words == "an")) & (_next(index, -1) >= 0)
         words = tf.where(is_article, tf.where(takes_an(_next(names, "")), "an", "a"), words)
         has_mark = (index >= 0) & tf.strings.regex_full_match(names, ".*[.!?]") & (marks == ".")

@@ -106,7 +106,7 @@ def stored_lines(lines: Collection[Line]) -> StoredLines:
 
 
 def _can_be_spelled(text: str) -> bool:
-    unmarked = text.translate(dict.fromkeys(map(ord, "".join(MARKS)))).lower()
+    unmarked = text.translate(dict.fromkeys(map(ord, "".join(MARKS[:-1])))).lower()
     return unmarked == detokenize(tokenize(text)) and len(word_forms(text)) == len(tokenize(text))
 
 

@@ -1,7 +1,8 @@
 """Puts a caller's name in the place of the photo's subject.
 
 The decoder writes best of things that it knows. So it must name a stand-in, a concept of the photo
-in the same number as the name, and the name then takes that concept's place.
+in the same number as the name, and the name then takes that concept's place. A name that has no
+noun, such as a brand, goes before the stand-in: "an H&M dress".
 
 C concepts, A stand-ins, L words of a name, N captions, T places, V words.
 """
@@ -13,14 +14,15 @@ import tensorflow as tf
 
 from keras_stylecap.core.tensor import Tensor
 from keras_stylecap.generation.candidates import Candidates
-from keras_stylecap.generation.constraints import STAND_INS
-from keras_stylecap.generation.safety_rules import shown
+from keras_stylecap.generation.constraints import STAND_INS, Constraints
 from keras_stylecap.generation.sentence_writer import name_starts
 from keras_stylecap.generation.token_lookup import TokenLookup
-from keras_stylecap.graph_ops import count, is_among, split_all
+from keras_stylecap.graph_ops import count, index_in, is_among, split_all
 from keras_stylecap.text.claims import PADDING
+from keras_stylecap.text.concepts import MAX_NAME_WORDS
 from keras_stylecap.text.english import FUNCTION_WORDS, PREPOSITIONS
-from keras_stylecap.text.vocabulary import PAD, SUBJECT, Vocabulary
+from keras_stylecap.text.sentences import CAPITAL, CASES
+from keras_stylecap.text.vocabulary import PAD, PLACEHOLDERS, SUBJECT, Vocabulary
 from keras_stylecap.vision.concept_table import ConceptTable
 from keras_stylecap.vision.feature_extractor import PhotoFeatures
 
@@ -31,21 +33,34 @@ _HAS_DETERMINER = r"(?i:the|an?|my|our|your|his|her|their|this|these) .*|\pL+['\
 _AFTER_HEAD = r"(?: (?:with|for|in|of|by|from|[-|/\x{2013}\x{2014}]) |, | ?\().*"
 _SIZES = r"(?: (?:\S*\pN\S*|x*[sml]|x+l|ml|oz|cm|mm|kg|g|\PL+))+$"
 _LOOKS_PLURAL = r".*[^sui']s"
-_PROPER = r"\p{Lu}[\pL.'-]*(?: (?:and|&|\p{Lu}[\pL.'-]*)){0,3}"
+_PROPER = r"(?:(?:(?:Mc|O')?\p{Lu}(?:\p{Ll}+\.?|\.)|and|&|de|van|von)(?:[ -]|$)){1,4}"
 _SEVERAL = r".* (?:and|&) .*"
 
 _LIVING, _SETTINGS = ("person", "child", "couple", "animal"), ("place", "event", "picture")
 # How the chance of a concept is weighed, and the share of the best weight that a stand-in needs.
 _NAMED_ODDS, _LIVING_ODDS, _SETTING_ODDS, _LEAST_SHARE = 300.0, 20.0, 0.2, 0.3
 _LEAST_CHANCE = 0.002  # A concept that the name has is taken to have this much.
-_LOST_STYLE_COST = 2.0
-_MOST_BETWEEN = 2  # Other words than modifiers, between a determiner and a product's name.
+_SURELY = 0.5
+_SHOWN = 0.02  # With this chance, a concept counts wherever in the name it stands.
+_LOST_STYLE_COST, _LOST_WORD_COST = 2.0, 0.3
+_MOST_BETWEEN = 2  # Other words than known modifiers, between a determiner and its noun.
 
 
 class Subject(NamedTuple):
-    stand_ins: Tensor  # [A, L], the placeholder first
+    name: Tensor  # Empty if the stand-in stays.
+    modifier: Tensor  # The placeholder that goes before it, or PAD.
+    stand_ins: Tensor  # [A, L], none if there is neither
     is_proper: Tensor  # It takes no article: "Rex", "my dog"
     has_determiner: Tensor  # Nor an adjective: "my dog"
+
+
+class _Reading(NamedTuple):
+    """What a name seems to be, beside a photo."""
+
+    is_proper: Tensor
+    is_noun: Tensor  # It can stand by itself, as a brand or a place cannot.
+    is_plural: Tensor
+    weights: Tensor  # [C], of each concept as its stand-in
 
 
 class SubjectNaming:
@@ -73,58 +88,81 @@ class SubjectNaming:
             for x in (modifiers, _DETERMINERS, _INDEFINITE, FUNCTION_WORDS, {*PREPOSITIONS, "of"})
         )
 
-    def read(self, name: Tensor, photo: PhotoFeatures, is_open: Tensor) -> Subject:
-        """`is_open` [V] is false for the words that no stand-in may have."""
-        assert photo.scene
-        lower = tf.strings.lower(name, "utf-8")
-        phrase = tf.strings.regex_replace(
-            tf.strings.regex_replace(lower, _AFTER_HEAD, ""), _SIZES, ""
+    def plan(
+        self, given: Constraints, names: Tensor, photo: PhotoFeatures, is_open: Tensor
+    ) -> tuple[Constraints, Subject]:
+        """The constraints with a stand-in in the place of the subject, and of names to include.
+
+        Args:
+            names: The text of each placeholder.
+            is_open: [V], false for the words that no stand-in may have.
+        """
+        # Only a name that is an item by itself, and must be said, can be put in afterwards.
+        index = index_in(tf.constant(PLACEHOLDERS), given.include)
+        lone = index[(index > 0) & (given.at_least == tf.size(index))]
+        first = tf.pad(lone, [[0, 1]])[0]
+        name = tf.where(names[0] == "", names[first], names[0])
+        reading = self._read(name, photo)
+        is_noun = reading.is_noun & ~_matches(name, r"\p{Ll}\S*")
+        is_promoted = tf.cast((names[0] == "") & (first > 0) & is_noun, tf.int32)
+        name = tf.where((names[0] != "") | (is_promoted > 0), name, "")
+        placed = lone[: 1 + is_promoted]
+        modifier = tf.reduce_sum(self._subject + placed[is_promoted:])
+
+        numbers = tf.stack([~reading.is_plural, reading.is_plural]) | (name == "")
+        is_word = tf.gather(is_open, self._words) | (self._words == PAD)
+        fits = numbers & (self._words[..., 0] != PAD) & tf.reduce_all(is_word, 2)
+        weights = tf.where(name == "", self._read(name, photo).weights, reading.weights)
+        weights = tf.reshape(tf.where(fits, weights[:, None], -1), [-1])
+        weights, best = tf.math.top_k(weights, STAND_INS)
+        forms = tf.reshape(self._words, [-1, MAX_NAME_WORDS])
+        forms = tf.gather(forms, best[weights >= _LEAST_SHARE * weights[0]])
+        own = tf.one_hot([0], MAX_NAME_WORDS, self._subject, PAD)[: tf.cast(name != "", tf.int32)]
+        forms = tf.concat([own, forms], 0)[
+            : tf.where((name != "") | (modifier != PAD), 1 + STAND_INS, 0)
+        ]
+
+        words = tf.where(forms == PAD, "", tf.gather(self.lookup.tokens, forms))
+        phrases = tf.strings.strip(tf.strings.reduce_join(words, 1, separator=" "))
+        left = given._replace(
+            include=given.include[~is_among(placed, index)],
+            at_least=given.at_least - tf.size(placed),
         )
+        has_determiner = _matches(name, _HAS_DETERMINER)
+        is_proper = (reading.is_proper | has_determiner) & (name != "")
+        item = tf.strings.reduce_join(phrases, separator="|")
+        return left.requiring(item[None]), Subject(name, modifier, forms, is_proper, has_determiner)
+
+    def _read(self, name: Tensor, photo: PhotoFeatures) -> _Reading:
+        assert photo.scene
+        phrase = tf.strings.regex_replace(tf.strings.lower(name, "utf-8"), _AFTER_HEAD, "")
+        phrase = tf.strings.regex_replace(phrase, _SIZES, "")
         head = tf.strings.regex_replace(phrase, r".*[^\pL'-]", "")
         words = split_all(tf.strings.regex_replace(phrase, r"[^\pL'-]", " "), " ")
         chances = photo.concepts + self.matcher.of_narrower(photo.concepts[None])[0]
-        is_head = tf.reduce_any(self._heads == head, 1) & (head != "")
-        is_named = is_head | (tf.reduce_any(is_among(words, self._heads), 1) & (chances > 0.02))
+        is_head = tf.reduce_any(self._heads == head, 1)
+        is_named = is_head | (tf.reduce_any(is_among(words, self._heads), 1) & (chances > _SHOWN))
 
-        found = shown(photo.scene)
-        has_living = found.person | found.animal
+        has_living = tf.maximum(photo.scene.person, photo.scene.animal) > _SURELY
         # "Daisy" is a dog's name, and "Linen Dress" is no woman's.
         is_thing = is_head & (tf.size(words) > 1) & ~self._is_living & ~self._is_setting
-        is_common = tf.reduce_any(is_thing | (is_named & (chances > _LEAST_CHANCE)))
-        is_proper = tf.strings.regex_full_match(name, _PROPER) & ~is_common
+        has_noun = tf.reduce_any(is_thing | (is_named & (chances > _LEAST_CHANCE)))
+        is_proper = _matches(name, _PROPER) & ~has_noun
         is_proper &= has_living | self._is_setting[tf.argmax(photo.concepts)]
-        is_plural = tf.strings.regex_full_match(head, _LOOKS_PLURAL)
-        is_plural &= ~tf.reduce_any(self._heads[:, 0] == head)
-        is_plural |= tf.reduce_any(self._heads[:, 1] == head) & (head != "")
-        is_plural = tf.where(is_proper, tf.strings.regex_full_match(name, _SEVERAL), is_plural)
+        is_plural = _matches(head, _LOOKS_PLURAL) & ~tf.reduce_any(self._heads[:, 0] == head)
+        is_plural |= tf.reduce_any(self._heads[:, 1] == head)
+        is_plural = tf.where(is_proper, _matches(name, _SEVERAL), is_plural)
 
-        is_named &= ~is_proper
         least = tf.where(is_head & self._is_one_word, _LEAST_CHANCE, 0.0)
-        weights = tf.where(is_named, _NAMED_ODDS * (chances + least), chances)
+        weights = tf.where(is_named & has_noun, _NAMED_ODDS * (chances + least), chances)
         weights *= tf.where(self._is_living & is_proper & has_living, _LIVING_ODDS, 1.0)
         weights *= tf.where(self._is_setting, _SETTING_ODDS, 1.0)
-        forms = self._words[:, tf.cast(is_plural, tf.int32)]
-        fits = (forms[:, 0] != PAD) & tf.reduce_all(tf.gather(is_open, forms) | (forms == PAD), 1)
-        weights, best = tf.math.top_k(tf.where(fits, weights, -1), STAND_INS)
-        forms = tf.gather(forms, best[weights >= _LEAST_SHARE * weights[0]])
-        placeholder = [[self._subject, *[PAD] * (forms.shape[1] - 1)]]
-        has_determiner = tf.strings.regex_full_match(name, _HAS_DETERMINER)
-        return Subject(
-            tf.concat([placeholder, forms], 0), is_proper | has_determiner, has_determiner
-        )
-
-    def item(self, subject: Subject) -> Tensor:
-        """What a caption must include."""
-        words = tf.where(
-            subject.stand_ins == PAD, "", tf.gather(self.lookup.tokens, subject.stand_ins)
-        )
-        phrases = tf.strings.strip(tf.strings.reduce_join(words, 1, separator=" "))
-        return tf.strings.reduce_join(phrases, separator="|")
+        return _Reading(is_proper, has_noun | (is_proper & has_living), is_plural, weights)
 
     def put_in(self, pool: Candidates, subject: Subject, keeps: Tensor) -> Candidates:
-        """The captions whose first stand-in can give way to the placeholder, with that done.
+        """The captions whose first stand-in can take the name and the modifier, with that done.
 
-        Its modifiers go, since a name may have its own, but for those that `keeps` [V] has.
+        A stand-in's own modifiers go with it, but for those that `keeps` [V] has.
         """
         tokens, places = pool.tokens, tf.range(pool.tokens.shape[1])
         starts = name_starts(tokens, subject.stand_ins[:, None])
@@ -138,7 +176,7 @@ class SubjectNaming:
         def last_before(flags: Tensor) -> Tensor:
             return tf.reduce_max(tf.where(flags & (places < start), places, -1), 1, keepdims=True)
 
-        is_kept = is_in(keeps) & ~is_in(self._is_link)
+        is_kept = is_in(keeps) & ~is_in(self._is_link) & ~is_in(self._is_determiner)
         is_modifier = is_in(self._is_modifier) | is_kept
         is_link = (is_in(self._is_link) | is_in(self._is_determiner)) & ~is_modifier
         # The noun phrase opens after the last link, which may be its determiner.
@@ -147,17 +185,29 @@ class SubjectNaming:
         has_determiner = tf.reduce_any(is_lead & is_in(self._is_determiner), 1)
         others = count(is_between & ~is_modifier, 1)
         is_bare = (link[:, 0] < 0) | tf.reduce_any(is_lead & is_in(self._may_lead), 1)
-        is_loose = has_determiner & ~pool.retrieved & ~subject.is_proper & (others <= _MOST_BETWEEN)
-        fits = (last >= start)[:, 0] & (((has_determiner | is_bare) & (others == 0)) | is_loose)
-        # "A dog and cat" has two subjects, and only colours are joined as modifiers are.
-        fits &= ~tf.reduce_any(is_between & is_in(self._is_link), 1) | (others == 0)
+        is_loose = has_determiner & ~pool.retrieved & (others <= _MOST_BETWEEN)
+        fits = ((has_determiner | is_bare) & (others == 0)) | is_loose
 
-        is_lead &= has_determiner[:, None]
-        goes = is_between & is_modifier & (~is_kept | subject.has_determiner)
+        replaces = subject.name != ""
+        is_lead &= has_determiner[:, None] & replaces
+        goes = is_between & (~is_kept | subject.has_determiner) & replaces
         cost = tf.where(tf.reduce_any(goes & is_kept, 1), _LOST_STYLE_COST, 0.0)
-        goes |= (is_lead & subject.is_proper) | ((places >= start) & (places < last))
+        cost += tf.where(replaces, _LOST_WORD_COST * tf.cast(others, tf.float32), 0.0)
+        goes |= (is_lead & subject.is_proper) | ((places >= start) & (places < last) & replaces)
         tokens = tf.where(is_lead & is_in(self._is_indefinite), self._the, tokens)
-        tokens = tf.where(goes, PAD, tf.where(places == last, self._subject, tokens))
-        order = tf.argsort(tf.cast(goes, tf.int32), 1, stable=True)
-        tokens, forms = (tf.gather(x, order, batch_dims=1) for x in (tokens, pool.forms))
-        return pool._replace(tokens=tokens, forms=forms, scores=pool.scores - cost).only(fits)
+        tokens = tf.where(goes, PAD, tf.where((places == last) & replaces, self._subject, tokens))
+        # The first word may lose its place, and with it its capital.
+        forms = pool.forms - tf.cast((places == 0) & (pool.forms % CASES == CAPITAL), tf.int32)
+
+        tokens = tf.concat([tokens, tf.zeros_like(start) + subject.modifier], 1)
+        forms = tf.concat([forms, tf.minimum(forms[:, :1], 0)], 1)
+        order = tf.concat([2 * places + tf.zeros_like(start), 2 * start - 1], 1)
+        order = tf.argsort(tf.where(tokens == PAD, tf.int32.max, order), 1, stable=True)
+        tokens, forms = (tf.gather(x, order, batch_dims=1) for x in (tokens, forms))
+        fits = (fits | ~replaces) & (last >= start)[:, 0] & (tokens[:, -1] == PAD)
+        put = pool._replace(tokens=tokens[:, :-1], forms=forms[:, :-1], scores=pool.scores - cost)
+        return put.only(fits)
+
+
+def _matches(text: Tensor, pattern: str) -> Tensor:
+    return tf.strings.regex_full_match(text, pattern)

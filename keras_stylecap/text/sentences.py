@@ -27,11 +27,12 @@ def word_forms(text: str) -> list[int]:
 def predicted_forms(text: str, marks: int = COMMA_ONLY) -> list[int]:
     """What a model learns of `word_forms`. The first capital and a full stop follow by rule.
 
-    A mark that is not among the first `marks` becomes a comma.
+    A mark that is not among the first `marks` becomes a comma, but a dash is left out.
     """
     forms = word_forms(text)
     if forms:
         forms[0] -= forms[0] % CASES == CAPITAL
         if forms[-1] // CASES >= marks:
             forms[-1] %= CASES
-    return [form if form // CASES < marks else CASES + form % CASES for form in forms]
+    kept = [*range(marks), *[1] * (len(MARKS) - 1 - marks), 0]
+    return [CASES * kept[form // CASES] + form % CASES for form in forms]

@@ -26,7 +26,6 @@ CONCEPT_SLOTS, DETAIL_SLOTS = 12, 12
 LEAST_CONCEPT_CHANCE, LEAST_DETAIL_CHANCE = 0.002, 0.2  # Below it, a slot stays empty.
 # Concepts compete for one photo, so a tenth of it is as good as a detail's chance of a half.
 _CONCEPT_AS_EVIDENCE = 5.0
-_NAME_CHANCE = 0.3  # Of a name that a caller wants included.
 _FLAGS = (*KINDS, *NUMBERS, "an", "concept", "detail", "modifier", "phrase")
 
 
@@ -100,19 +99,6 @@ class ConceptTable:
             "concept_features": tf.ensure_shape(features, [None, None, FEATURE_DIM]),
             "concept_words": self.words_of(slots),
         }
-
-    def inputs_with_names(self, slots: Slots, names: Tensor) -> dict[str, Tensor]:
-        """One photo's inputs, with the tokens `names` in the place of its least likely concepts."""
-        index = tf.range(CONCEPT_SLOTS + DETAIL_SLOTS) - (CONCEPT_SLOTS - tf.size(names))
-        is_name = (index >= 0) & (index < tf.size(names))
-        rows = tf.where(is_name, self.unknown_row(1, "a"), slots.rows)
-        chances = tf.where(is_name, _NAME_CHANCE, slots.chances)
-        inputs = {
-            key: x[0] for key, x in self.model_inputs(Slots(rows[None], chances[None])).items()
-        }
-        tokens = tf.gather(tf.pad(names, [[0, 1]]), tf.where(is_name, index, 0))[:, None, None]
-        is_unknown = is_name[:, None, None] & (inputs["concept_words"] == UNKNOWN)
-        return inputs | {"concept_words": tf.where(is_unknown, tokens, inputs["concept_words"])}
 
     def words_of(self, slots: Slots) -> Tensor:
         """[..., K, 2, L]: each slot's name and its other form, and padding for an empty slot."""

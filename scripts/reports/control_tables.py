@@ -112,7 +112,7 @@ def _with_a_noun(run: EvaluationRun) -> list[str]:
 def _caption(run: EvaluationRun, photo: int, style: str, **asked: Any) -> str:
     validator, request = run.validator, Request.of(run.config, style, **asked)
     pipeline, options = validator.pipeline, validator.options(style)
-    constraints = Constraints.of(request.include, request.avoid, request.at_least)
+    constraints = Constraints.of([*request.include], request.avoid, request.at_least)
     if error := pipeline.error(constraints, options).numpy():
         raise UsageError(error.decode())
     found = pipeline(validator.features(run.photos[photo]), options, constraints=constraints)

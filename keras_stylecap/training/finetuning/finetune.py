@@ -139,8 +139,9 @@ class FineTuneJob:
 
         with self._staging_folder() as scratch:
             base, epochs, seed = Preset.load(self.base), self.arguments.epochs, self.arguments.seed
+            shown: list[Comparison] = []
             if self.sentences:
-                preset, shown = teach_sentences(base, self.sentences, self.style, epochs, seed), []
+                preset = teach_sentences(base, self.sentences, self.style, epochs, seed)
             else:
                 preset, shown = self._taught_with_photos(base)
             card = (
