@@ -47,13 +47,13 @@ def main(config_file: ConfigFile, data: DataFolder = Path()) -> None:
     from keras_stylecap.data.concept_examples import find_names
     from keras_stylecap.data.feature_cache import read_entry
     from keras_stylecap.data.readers import read_flickr
-    from keras_stylecap.presets.shipped_vectors import text_vectors_file
     from keras_stylecap.training.config import TrainingConfig
     from keras_stylecap.training.corpus import read_all
     from keras_stylecap.training.linear_probe import fit_probe
     from keras_stylecap.training.photo_source import feature_cache
     from keras_stylecap.vision.concept_matcher import TextVectors
     from keras_stylecap.vision.phrase_encoder import encode_phrases
+    from keras_stylecap.vision.shipped_vectors import text_vectors_file
 
     config, concepts = TrainingConfig.from_yaml(config_file), load_concepts()
     names = {

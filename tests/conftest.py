@@ -52,7 +52,7 @@ def nltk_data():
 @pytest.fixture
 def no_text_vectors(monkeypatch):
     """For an encoder that only goes by SigLIP's name, and whose features they would not fit."""
-    monkeypatch.setattr("keras_stylecap.presets.shipped_vectors._matcher", lambda _: None)
+    monkeypatch.setattr("keras_stylecap.vision.shipped_vectors._matcher", lambda _: None)
 
 
 @pytest.fixture

@@ -5,6 +5,7 @@ import os
 import numpy as np
 
 from keras_stylecap.core.results import Region
+from keras_stylecap.core.runtime import check_not_forked
 from keras_stylecap.models.detector.attribute_detector import AttributeDetector
 from keras_stylecap.presets.config import find_detector
 from keras_stylecap.vision.photos import Photo, load_photo
@@ -37,6 +38,7 @@ class Detector:
             score_threshold: A region is an object above this score.
             attribute_threshold: A region has an attribute above this probability.
         """
+        check_not_forked()
         thresholds = {
             "score_threshold": score_threshold,
             "attribute_threshold": attribute_threshold,
@@ -53,6 +55,7 @@ class Detector:
         Raises:
             PhotoError: The photo is unreadable.
         """
+        check_not_forked()
         image = load_photo(photo)
-        detections = self._finder.detect(self._finder.resize(np.asarray(image)))
-        return self._finder.as_regions(detections).described(*image.size)
+        named = self._finder.name(self._finder.resize(np.asarray(image)))
+        return self._finder.as_shown(named).described(*image.size)

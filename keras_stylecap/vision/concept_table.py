@@ -6,6 +6,7 @@ then names of unknown words, with which training stands in for a name that has n
 B photos, K slots, E rows, C concepts, G groups of details, L words of a name, U words.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -34,9 +35,15 @@ class Slots(NamedTuple):
 
 
 class ConceptTable:
-    """`vocabulary` is the model's words, and then those that can only be copied."""
+    """`vocabulary` is the model's words, the `taught` ones, and those that can only be copied."""
 
-    def __init__(self, matcher: ConceptMatcher, probe: DetailProbe, known: Vocabulary) -> None:
+    def __init__(
+        self,
+        matcher: ConceptMatcher,
+        probe: DetailProbe,
+        known: Vocabulary,
+        taught: Sequence[str] = (),
+    ) -> None:
         self.matcher, self.probe, concepts = matcher, probe, matcher.concepts
         self.names: list[tuple[Name, Name]] = [concept.forms for concept in concepts]
         flags = [{x.kind, x.number, article_for(x.name.lower()), "concept"} for x in concepts]
@@ -54,7 +61,7 @@ class ConceptTable:
                 flags.append({article, "count"})
 
         named = (word for forms in self.names[: self.first_unknown] for x in forms for word in x)
-        self.vocabulary = known.extended(named)
+        self.vocabulary = known.extended([*taught, *named])
         ids = [self.vocabulary.encode(form)[1:-1] for forms in self.names for form in forms]
         self.words = tf.reshape(_padded(ids), [-1, 2, MAX_NAME_WORDS])  # [E, 2, L]
         cases = [word_forms(x.name) if not x.name.islower() else [] for x in concepts]

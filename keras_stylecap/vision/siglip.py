@@ -10,6 +10,7 @@ import numpy as np
 from keras import ops
 from safetensors import safe_open
 
+from keras_stylecap.core.hub import damaged
 from keras_stylecap.core.tensor import Tensor
 
 WIDTH = 768
@@ -23,15 +24,17 @@ TEXT_LENGTH = 64
 class _Tower(keras.layers.Layer):
     """A pre-norm transformer whose weights keep their published names."""
 
-    def __init__(self, checkpoint: Path, prefix: str) -> None:
+    def __init__(self, checkpoint: Path, prefix: str, only: str = "") -> None:
         super().__init__(trainable=False, dtype="float32", autocast=False)
         self.tensors: dict[str, keras.Variable] = {}
         with safe_open(checkpoint, "numpy") as stored:
             for key in stored.keys():  # noqa: SIM118 (not a dict)
-                if key.startswith(prefix) and "token_embedding" not in key:
-                    name = key.removeprefix(prefix)
+                if key.startswith(prefix + only) and "token_embedding" not in key:
+                    name, tensor = key.removeprefix(prefix), stored.get_tensor(key)
+                    if tensor.ndim == 2 and not tensor[-1].any():  # As a broken copy leaves it.
+                        raise damaged(checkpoint, f"{key} ends in zeros")
                     self.tensors[name] = keras.Variable(
-                        _keras_layout(name, stored.get_tensor(key)), trainable=False
+                        _keras_layout(name, tensor), trainable=False
                     )
         self.built = True
 
@@ -61,11 +64,32 @@ class _Tower(keras.layers.Layer):
         return x
 
 
-class SiglipImageTower(_Tower):
+class SiglipPoolingHead(_Tower):
+    """Only this head's output can be compared with a text's vector."""
+
+    def __init__(self, checkpoint: Path, only: str = "head.") -> None:
+        super().__init__(checkpoint, "vision_model.", only)
+
+    def pool(self, cells: Tensor, shares: Tensor, sharpness: float = 1.0) -> Tensor:
+        """[B, R, D], for R regions that each have their `shares` [B, R, N] of the `cells`."""
+        kernels = ops.split(self.tensors["head.attention.in_proj_weight"], 3, axis=1)
+        biases = ops.split(self.tensors["head.attention.in_proj_bias"], 3)
+        probe = ops.zeros_like(shares[..., :1]) + self.tensors["head.probe"]
+        query, key, value = (
+            ops.matmul(source, kernel) + bias
+            for source, kernel, bias in zip((probe, cells, cells), kernels, biases, strict=True)
+        )
+        attended = _attend(sharpness * query, key, value, ops.log(shares + 1e-30)[:, None])
+        pooled = self._dense(ops.reshape(attended, (-1, WIDTH)), "head.attention.out_proj")
+        pooled += self._mlp(self._norm(pooled, "head.layernorm"), "head.mlp")
+        return ops.reshape(pooled, ops.shape(attended))
+
+
+class SiglipImageTower(SiglipPoolingHead):
     """Maps pixels in 0..255, [B, 224, 224, 3], to a grid [B, 14, 14, D] and a vector [B, D]."""
 
     def __init__(self, checkpoint: Path) -> None:
-        super().__init__(checkpoint, "vision_model.")
+        super().__init__(checkpoint, only="")
 
     def call(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
         side = IMAGE_SIZE // PATCH
@@ -73,18 +97,9 @@ class SiglipImageTower(_Tower):
         patches = ops.reshape(ops.swapaxes(x, 2, 3), (-1, side * side, PATCH * PATCH * 3))
         x = self._transform(self._dense(patches, "embeddings.patch_embedding"))
         x = self._norm(x, "post_layernorm")
-        return ops.reshape(x, (-1, side, side, WIDTH)), self._pool(x)
-
-    def _pool(self, x: Tensor) -> Tensor:
-        kernels = ops.split(self.tensors["head.attention.in_proj_weight"], 3, axis=1)
-        biases = ops.split(self.tensors["head.attention.in_proj_bias"], 3)
-        probe = ops.zeros_like(x[:, :1]) + self.tensors["head.probe"]
-        query, key, value = (
-            ops.matmul(source, kernel) + bias
-            for source, kernel, bias in zip((probe, x, x), kernels, biases, strict=True)
-        )
-        pooled = self._dense(_attend(query, key, value), "head.attention.out_proj")[:, 0]
-        return pooled + self._mlp(self._norm(pooled, "head.layernorm"), "head.mlp")
+        return ops.reshape(x, (-1, side, side, WIDTH)), self.pool(
+            x, ops.ones_like(x[:, None, :, 0])
+        )[:, 0]
 
 
 class SiglipTextTower(_Tower):
@@ -106,12 +121,12 @@ def _keras_layout(name: str, tensor: np.ndarray) -> np.ndarray:
     return tensor
 
 
-def _attend(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
+def _attend(query: Tensor, key: Tensor, value: Tensor, bias: Tensor = None) -> Tensor:
     head_width = WIDTH // HEADS
 
     def by_head(x: Tensor) -> Tensor:
-        return ops.swapaxes(ops.reshape(x, (-1, x.shape[1], HEADS, head_width)), 1, 2)
+        return ops.swapaxes(ops.reshape(x, (-1, ops.shape(x)[1], HEADS, head_width)), 1, 2)
 
     scores = ops.matmul(by_head(query * head_width**-0.5), ops.swapaxes(by_head(key), 2, 3))
-    attended = ops.matmul(ops.softmax(scores), by_head(value))
-    return ops.reshape(ops.swapaxes(attended, 1, 2), (-1, query.shape[1], WIDTH))
+    attended = ops.matmul(ops.softmax(scores if bias is None else scores + bias), by_head(value))
+    return ops.reshape(ops.swapaxes(attended, 1, 2), (-1, ops.shape(query)[1], WIDTH))
