@@ -7,7 +7,6 @@ MODEL := senti_attend
 PYTHON_TO_TRAIN := TF_ENABLE_ONEDNN_OPTS=1 $(BIN)/python
 PRESET := keras_stylecap/presets/$(MODEL)
 GROUNDED := $(filter %_grounded,$(MODEL))
-PRIORS := sentiwordnet sentiglove
 HELD_OUT := --config scripts/configs/results.yaml
 UPDATE := --update docs/results.md
 REPORT := $(HELD_OUT) --model $(MODEL) --keep runs/report \
@@ -26,7 +25,7 @@ $(INSTALLED): setup.cfg constraints.txt
 
 # The default photo is one that scikit-learn ships.
 demo: $(INSTALLED)
-	@$(BIN)/stylecap caption --model $(MODEL) $(if $(GROUNDED),-n 5,$(STYLES:%=--style %)) -- \
+	@$(BIN)/stylecap caption --model $(MODEL) $(STYLES:%=--style %) -- \
 		"$${PHOTO:-$$(echo .venv/lib/python*/site-packages/sklearn/datasets/images/flower.jpg)}"
 
 test: $(INSTALLED)
@@ -69,22 +68,9 @@ benchmarks: $(INSTALLED)
 	$(BIN)/python scripts/benchmark_growth.py $(UPDATE)
 	$(BIN)/python scripts/benchmark_serving.py $(HELD_OUT) $(UPDATE)
 
-ifeq ($(MODEL),senti_attend)
 results: $(INSTALLED)
-	$(BIN)/python scripts/report_results.py $(REPORT)
-else ifeq ($(GROUNDED),)
-results: $(INSTALLED)
-	$(PYTHON_TO_TRAIN) scripts/train_senti_attend.py --config scripts/configs/random_rule.yaml
-	$(BIN)/python scripts/report_results.py $(REPORT) \
-		--baseline runs/random_rule/best --plot docs/diversity.png
+ifeq ($(GROUNDED),)
+	$(BIN)/python scripts/report_results.py $(REPORT) --plot docs/diversity.png
 else
-# The priors are compared by the preset's recipe, cut short, on the shipped detector.
-results: $(INSTALLED)
-	mkdir -p runs
-	for prior in $(PRIORS); do \
-		sed "s/prior: .*/prior: $$prior/; s/epochs: .*/epochs: 2/; s/detector: .*/detector: $(MODEL)/" \
-			scripts/configs/$(MODEL).yaml > runs/$$prior.yaml; \
-		$(PYTHON_TO_TRAIN) scripts/train_style_seqcvae.py --config runs/$$prior.yaml || exit; \
-	done
-	$(BIN)/python scripts/report_grounded.py $(REPORT) $(PRIORS:%=--rival runs/%/best)
+	$(BIN)/python scripts/report_grounded.py $(REPORT)
 endif

@@ -23,9 +23,6 @@ def main(
     model: Annotated[
         str, typer.Option(help="A preset's name or directory.")
     ] = "style_seqcvae_grounded",
-    rival: Annotated[
-        list[str] | None, typer.Option(help="A model for the table of priors. Repeat it.")
-    ] = None,
     update: Pages = None,
     only: OnlyTables = None,
     keep: Keep = None,
@@ -34,11 +31,12 @@ def main(
     import_tensorflow_quietly()
     from reports import detector_tables, grounded_tables, style_tables
     from reports.evaluation_run import EvaluationRun, HeldOut
+    from reports.everyday_table import everyday_table
 
     held_out, detector = HeldOut.from_yaml(config_file), find_detector(model)
     if not (boxes := held_out.boxes):
         raise UsageError(f"{config_file} needs `boxes`.")
-    scratch = tempfile.TemporaryDirectory()
+    scratch, everyday = tempfile.TemporaryDirectory(), data / held_out.everyday_dev
 
     @cache
     def run(name: str = model, source: Source = held_out.flickr8k_test) -> EvaluationRun:
@@ -46,6 +44,7 @@ def main(
 
     tables: dict[str, Callable[[], str]] = {
         "boxes": lambda: detector_tables.boxes_table(detector, boxes.coco_val, data),
+        "names": lambda: detector_tables.names_table(detector, boxes.entities_test, everyday, data),
         "attributes": lambda: detector_tables.attributes_table(
             detector, boxes.entities_test, data, boxes.benchmark_words
         ),
@@ -53,12 +52,8 @@ def main(
             {"Flickr8k test": run(), "COCO val": run(model, held_out.coco_val)}
         ),
         "grounding": lambda: grounded_tables.grounding_table(run()),
-        "modes": lambda: grounded_tables.modes_table(run()),
+        "everyday": lambda: everyday_table(model, everyday, data),
     }
-    if rival:
-        tables["priors"] = lambda: grounded_tables.priors_table(
-            {run(name).config.model["prior"]: run(name) for name in rival}
-        )
     with scratch:
         publish(tables, only, update, "grounded ")
 

@@ -20,9 +20,6 @@ def main(
     config_file: ConfigFile,
     data: DataFolder = Path(),
     model: Annotated[str, typer.Option(help="A preset's name or directory.")] = "senti_attend",
-    baseline: Annotated[
-        str | None, typer.Option(help="A model trained under the random rule, for grounding.")
-    ] = None,
     update: Pages = None,
     only: OnlyTables = None,
     plot: Annotated[
@@ -58,26 +55,21 @@ def main(
         "accuracy": lambda: style_tables.accuracy_table(
             {"Flickr8k test": test(), "COCO val": run(model, held_out.coco_val)}
         ),
-        "sentiment": lambda: style_tables.sentiment_table(
-            test(), run(model, held_out.flickr8k_test, enforce_style=False)
-        ),
-        "people": lambda: style_tables.people_table(test()),
+        "everyday": lambda: everyday_table(model, data / held_out.everyday_dev, data),
         "strength": lambda: control_tables.strength_table(test()),
-        "constraints": lambda: control_tables.constraints_table(test()),
     }
-    if baseline:
-        tables["grounding"] = lambda: style_tables.grounding_table(test(), test(baseline))
-    config = PresetConfig.load(find_preset(model))
-    if config.has_concepts:
-        tables["everyday"] = lambda: everyday_table(model, data / held_out.everyday_dev, data)
+    if has_latent := PresetConfig.load(find_preset(model)).has_latent:
+        tables["curves"] = curves
     else:
-        tables["written"] = lambda: style_tables.written_styles_table(
-            {source.style: run(model, source) for source in held_out.flickrstyle_dev}
-        )
-    if config.has_latent:
-        tables |= {"twenty": lambda: diversity_tables.twenty_table(test()), "curves": curves}
+        tables |= {
+            "sentiment": lambda: style_tables.sentiment_table(
+                test(), run(model, held_out.flickr8k_test, enforce_style=False)
+            ),
+            "people": lambda: style_tables.people_table(test()),
+            "constraints": lambda: control_tables.constraints_table(test()),
+        }
     with scratch:
-        publish(tables, only, update, "seqcvae " if config.has_latent else "")
+        publish(tables, only, update, "seqcvae " if has_latent else "")
 
 
 if __name__ == "__main__":

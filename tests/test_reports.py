@@ -23,11 +23,10 @@ def test_captions_keep_their_order_and_are_never_ranked_by_the_references():
     right, wrong, other = "red dogs run fast", "owls fly by night", "two cats sit up"
     run = SimpleNamespace(
         written=lambda *_, **__: [[wrong, right], [other]],
-        drawn=lambda *_: [[right, wrong, right], [other]],
         references=[[right], [other]],
     )
-    point = measure(run, None, 0)
-    assert point.distinct == point.distinct_drawn == pytest.approx(100 * 1.5 / 20)
+    point = measure(run, None)
+    assert point.distinct == pytest.approx(100 * 1.5 / 20)
     assert point.first_cider == pytest.approx(500)
     assert point.mean_cider == pytest.approx(750)
     assert point.oracle_cider == pytest.approx(1000)

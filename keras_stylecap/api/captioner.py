@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -13,8 +13,11 @@ from keras_stylecap.api.photo_lists import is_several
 from keras_stylecap.core.errors import PhotoError, UsageError
 from keras_stylecap.core.results import Caption
 from keras_stylecap.core.runtime import check_not_forked
+from keras_stylecap.data.formats.choice import FormatName, choose_format
+from keras_stylecap.data.output_file import OutputFile
+from keras_stylecap.data.photo_tasks import PhotoResult, attempt, caption_task, list_tasks
 from keras_stylecap.generation.pipeline import CaptionPipeline
-from keras_stylecap.generation.search_settings import Grounding, Method, SearchSettings
+from keras_stylecap.generation.search_settings import MAX_WORDS, Grounding, Method, SearchSettings
 from keras_stylecap.generation.selected_options import SelectedOptions
 from keras_stylecap.graph_ops import start_xla
 from keras_stylecap.models.caption_model import CaptionModel
@@ -23,6 +26,7 @@ from keras_stylecap.presets.preset import Preset
 from keras_stylecap.presets.request import Request
 from keras_stylecap.text.ban_list import BanList
 from keras_stylecap.text.phrases import Avoid, Include
+from keras_stylecap.text.tokens import tokenize
 from keras_stylecap.vision.photos import Photo, load_photo
 from keras_stylecap.vision.regions import Regions
 
@@ -60,22 +64,23 @@ class Captioner:
         cls,
         preset: str | os.PathLike[str] = "senti_attend",
         *,
-        ban_list: str | os.PathLike[str] | Iterable[str] | None = None,
+        ban_list: str | os.PathLike[str] | Iterable[str | os.PathLike[str]] | None = None,
         no_default_bans: bool = False,
     ) -> "Captioner":
         """Loads a shipped preset by its name, or a preset's directory.
 
         Args:
             preset: The name or the directory.
-            ban_list: A file with one word a line, or a list of words. It adds to the default.
+            ban_list: A file with one word a line, or a list of words or of `Path`s to such files.
+                It adds to the default.
             no_default_bans: Lifts the default list. The rules that depend on the photo stay.
         """
         check_not_forked()
         banned = BanList() if no_default_bans else BanList.load()
-        if isinstance(ban_list, str | os.PathLike):
-            banned |= BanList.load(Path(ban_list))
-        elif ban_list is not None:
-            banned |= BanList.parse(ban_list)
+        given = [Path(ban_list)] if isinstance(ban_list, str | os.PathLike) else [*(ban_list or ())]
+        for file in (x for x in given if isinstance(x, os.PathLike)):
+            banned |= BanList.load(Path(file))
+        banned |= BanList.parse(x for x in given if isinstance(x, str))
         return cls(Preset.load(find_preset(preset)), banned)
 
     @property
@@ -191,10 +196,49 @@ class Captioner:
         # Unlike a generator, this goes on after it has raised.
         return map(result, photos if is_several(photos) else [photos], count())
 
+    def generate_table(
+        self,
+        table: str | os.PathLike[str],
+        style: str | Sequence[str] | None = None,
+        *,
+        output: str | os.PathLike[str] | None = None,
+        format: FormatName | None = None,
+        overwrite: bool = False,
+        **options: Any,
+    ) -> list[PhotoResult]:
+        """As `stylecap caption --table`, with the options of `generate`.
+
+        Returns:
+            For each row that `output` did not have yet: its `task`, with the `file` and the
+            table's `cells`, and the captions that were `found`, or else its `error`.
+        """
+        self._for(style=style, **options)
+        work = partial(caption_task, self.generate, {"style": style, **options})
+        tasks = list_tasks([], tables=[Path(table)])
+        if output is None:
+            return [attempt(task, work) for task in tasks]
+        if os.path.realpath(output) == os.path.realpath(table):
+            raise UsageError("output must be another file than the table.")
+        kind, results = choose_format(format, tasks, Path(output)), []
+        styles = [style] if isinstance(style, str) else style
+        with OutputFile(
+            Path(output), kind, [*map(kind.admitted, tasks)], styles, overwrite
+        ) as file:
+            for task in file.left:
+                results.append(attempt(task, work))
+                file.add(results[-1])
+        return results
+
     def explain(
-        self, photo: Photo, style: str | None = None, *, seed: int | None = None, **options: Any
+        self,
+        photo: Photo,
+        style: str | None = None,
+        *,
+        seed: int | None = None,
+        text: str | None = None,
+        **options: Any,
     ) -> Explanation:
-        """The caption that `generate` gives with these options, and where each word looked.
+        """Where each word looked: of `text`, or of what `generate` gives with these options.
 
         With a latent, the attention is taken at the prior's mean, as the caption's score is.
         """
@@ -206,7 +250,10 @@ class Captioner:
         self._preset.config.check_reads_photos()
         image = load_photo(photo)
         features = caption.features(image, "the photo")
-        text = "".join(map(str, caption(photo, "the photo", features)))
+        if text is None:
+            text = "".join(map(str, caption(photo, "the photo", features)))
+        elif not 0 < len(tokenize(text)) <= 2 * MAX_WORDS:
+            raise UsageError(f"text must have from 1 to {2 * MAX_WORDS} words.")
         used = self._pipeline.options_for(features, SelectedOptions([*styles.values()]))
         return explain(self._preset, self._pipeline, image, features, used, text)
 

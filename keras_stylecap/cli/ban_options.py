@@ -6,8 +6,10 @@ from typing import Annotated
 import typer
 
 BanListFile = Annotated[
-    Path | None,
-    typer.Option(exists=True, dir_okay=False, help="One word a line. Adds to the default list."),
+    list[Path] | None,
+    typer.Option(
+        exists=True, dir_okay=False, help="One word a line. Adds to the default. Repeatable."
+    ),
 ]
 NoDefaultBans = Annotated[
     bool, typer.Option("--no-default-bans", help="Lift the default list of banned words.")

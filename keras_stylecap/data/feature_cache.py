@@ -14,7 +14,6 @@ from rich.progress import track
 
 from keras_stylecap.core.errors import PhotoError, UsageError
 from keras_stylecap.data.cache_entry import read_arrays, write_arrays
-from keras_stylecap.data.cache_folder import DEFAULT_ROOT as DEFAULT_ROOT
 from keras_stylecap.data.cache_folder import make_private
 from keras_stylecap.data.pixel_keys import PixelKeys, digest
 from keras_stylecap.vision.features import Features

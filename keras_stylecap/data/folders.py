@@ -34,7 +34,7 @@ def photos_in(folder: str, recursive: bool = False) -> Iterator[str | PhotoError
     others: Counter[str] = Counter()
     found = False
     for file in _files_in(folder, recursive, errors):
-        if _is_photo(file.name):
+        if is_photo(file.name):
             found = True
             yield file.path
         elif (suffix := Path(file.name).suffix.lower()) not in _COMPANIONS:
@@ -77,5 +77,5 @@ def _files_in(top: str, recursive: bool, errors: list[OSError]) -> Iterator[os.D
         logger.warning("Folders of thumbnails or deleted files in %r passed over: %d.", top, system)
 
 
-def _is_photo(name: str) -> bool:
+def is_photo(name: str) -> bool:
     return Path(name).suffix.lower() in SUFFIXES and not name.startswith(".")

@@ -8,8 +8,10 @@ from pathlib import Path
 
 from keras_stylecap.core.errors import DataError
 from keras_stylecap.core.files import numbered_lines
+from keras_stylecap.data.folders import SUFFIXES
 from keras_stylecap.generation.search_settings import MAX_WORDS
 from keras_stylecap.text.ban_list import BanList
+from keras_stylecap.text.shared_parts import warn_of_shared_parts
 from keras_stylecap.text.tokens import tokenize
 
 logger = logging.getLogger(__name__)
@@ -17,7 +19,7 @@ logger = logging.getLogger(__name__)
 FEWEST_SENTENCES, MOST_SENTENCES = 10, 20_000
 _LIST_MARK = re.compile(r"^(?:[-*\N{BULLET}]|\d+[.)])\s+")
 _QUOTES = '"\N{LEFT DOUBLE QUOTATION MARK}\N{RIGHT DOUBLE QUOTATION MARK}'
-_NAMES_A_PHOTO = re.compile(r"\.(?:jpe?g|png|webp|hei[cf]|avif|tiff?|bmp|gif)\b", re.IGNORECASE)
+_NAMES_A_PHOTO = re.compile(rf"(?:{'|'.join(map(re.escape, sorted(SUFFIXES)))})\b", re.IGNORECASE)
 
 
 def read_sentences(path: Path) -> list[str]:
@@ -34,6 +36,7 @@ def read_sentences(path: Path) -> list[str]:
             f"{path} has {len(sentences):,} different sentences, one a line. A style needs from "
             f"{FEWEST_SENTENCES} to {MOST_SENTENCES:,}, and does best with a hundred or more."
         )
+    warn_of_shared_parts(sentences)
     return sentences
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from keras_stylecap.core.errors import DataError, UsageError
 from keras_stylecap.core.files import numbered_lines, write_whole
-from keras_stylecap.data.folders import SUFFIXES, _is_photo
+from keras_stylecap.data.folders import SUFFIXES, is_photo
 
 
 class SidecarLine(NamedTuple):
@@ -30,7 +30,7 @@ class Sidecars:
     def of(self, photo: Path) -> Path:
         long = photo.with_name(photo.name + self.suffix)
         # `os.path`, because `Path.exists` raises on a name that is too long.
-        if os.path.exists(long) or not _is_photo(photo.name) or self._is_shared(photo):
+        if os.path.exists(long) or not is_photo(photo.name) or self._is_shared(photo):
             return long
         return photo.with_suffix(self.suffix)
 
@@ -38,7 +38,7 @@ class Sidecars:
         """Says so if `a.txt` has captions, perhaps corrected ones, that `a.jpg.txt` would hide."""
         own, short = self.of(photo), photo.with_suffix(self.suffix)
         # `a.jpg.txt` is of `a.jpg`, whatever `a.jpg.png` might claim.
-        if own == short or not _is_photo(photo.name) or os.path.isfile(photo.with_suffix("")):
+        if own == short or not is_photo(photo.name) or os.path.isfile(photo.with_suffix("")):
             return ""
         if not (hidden := _sentences(short)) or hidden == _sentences(own):
             return ""
@@ -48,7 +48,7 @@ class Sidecars:
 
     def _is_shared(self, photo: Path) -> bool:
         if photo.parent not in self._claims:
-            photos = [path for path in photo.parent.glob("*") if _is_photo(path.name)]
+            photos = [path for path in photo.parent.glob("*") if is_photo(path.name)]
             # Without letter case, as many file systems are.
             names = (name.casefold() for path in photos for name in (path.stem, path.name))
             self._claims[photo.parent] = Counter(names)

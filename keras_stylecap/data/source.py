@@ -31,6 +31,7 @@ class Source(Settings):
         photos: The folder of its photos.
         style: The style of its captions. Those of `senticap` and `jsonl` carry their own.
         only: A file of photo names, one a line. Other photos are left out.
+        folders: Of those that are left, only the photos that lie in a folder of such a name.
         split: SentiCap's or Karpathy's `train`, `val` or `test`.
         every: Keeps one photo in this many, from the first.
     """
@@ -40,6 +41,7 @@ class Source(Settings):
     photos: Path = Path()
     style: StyleName = NEUTRAL
     only: Path | None = None
+    folders: tuple[str, ...] = ()
     split: str | None = None
     every: PositiveInt = 1
 
@@ -64,10 +66,11 @@ class Source(Settings):
                 path, photos, self.style
             )
         records = keep_listed(records, self.only and root / self.only, photos)
-        if not records:
+        kept = set(list(dict.fromkeys(record.photo for record in records))[:: self.every])
+        kept = {photo for photo in kept if not self.folders or photo.parent.name in self.folders}
+        if not kept:
             where = f" for the photos in {root / self.only}" if self.only else ""
             raise DataError(f"{path} has no captions{where}.")
-        kept = set(list(dict.fromkeys(record.photo for record in records))[:: self.every])
         return [record for record in records if record.photo in kept]
 
 

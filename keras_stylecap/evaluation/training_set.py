@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from keras_stylecap.core.errors import DataError
+from keras_stylecap.data.cache_folder import DEFAULT_ROOT
 from keras_stylecap.data.record import Record, photo_id
 from keras_stylecap.evaluation.matching import Matched
 from keras_stylecap.evaluation.metrics.consensus import by_consensus
@@ -61,10 +62,7 @@ class TrainingSet:
 
     @cached_property
     def _cache(self) -> Any:
-        from keras_stylecap.data.feature_cache import (  # Loads TensorFlow.
-            DEFAULT_ROOT,
-            FeatureCache,
-        )
+        from keras_stylecap.data.feature_cache import FeatureCache  # Loads TensorFlow.
         from keras_stylecap.vision.encoder_spec import EncoderSpec
         from keras_stylecap.vision.image_encoder import ImageEncoder
 

@@ -16,8 +16,6 @@ from keras_stylecap.data.box_source import BoxSource
 from keras_stylecap.data.region_cache import read_regions
 from keras_stylecap.data.source import Source
 from keras_stylecap.evaluation.metrics.accuracy import accuracy
-from keras_stylecap.generation.candidates import Candidates
-from keras_stylecap.generation.pipeline import Captions
 from keras_stylecap.presets.config import WEIGHTS_FILE
 from keras_stylecap.presets.preset import Preset
 from keras_stylecap.text.ban_list import DEFAULT_BAN_LIST
@@ -89,13 +87,13 @@ class EvaluationRun:
 
         With `swap`, a photo's regions have the attributes of the next photo's.
         """
-        features, key = self._features(photos, swap), ["written", n, photos, swap]
-        return self._texts(self.validator.pipeline, features, style, n, key, changes)
-
-    def drawn(self, style: str, n: int, photos: int | None, **changes: Any) -> list[list[str]]:
-        """What `written` picks from, in the order drawn."""
-        features, key = self._features(photos), ["drawn", n, photos]
-        return self._texts(self.validator.pipeline.candidates, features, style, n, key, changes)
+        options, pipeline = self.validator.options(style, **changes), self.validator.pipeline
+        texts: list[list[str]] = self.remembered(
+            style,
+            [["written", n, photos, swap], changes],
+            lambda: [pipeline.texts(pipeline(x, options, n)) for x in self._features(photos, swap)],
+        )
+        return texts
 
     def captions(self, style: str, photos: int | None = None, **changes: Any) -> list[str]:
         return ["".join(texts) for texts in self.written(style, 1, photos, **changes)]
@@ -126,18 +124,3 @@ class EvaluationRun:
             )
         else:
             yield from map(self.validator.features, self.photos[:photos])
-
-    def _texts(
-        self,
-        search: Callable[..., Candidates | Captions],
-        features: Iterable[PhotoFeatures],
-        style: str,
-        n: int,
-        key: object,
-        changes: dict[str, Any],
-    ) -> list[list[str]]:
-        options, texts_of = self.validator.options(style, **changes), self.validator.pipeline.texts
-        texts: list[list[str]] = self.remembered(
-            style, [key, changes], lambda: [texts_of(search(x, options, n)) for x in features]
-        )
-        return texts

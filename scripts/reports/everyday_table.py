@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from pathlib import Path
 from statistics import fmean
+from typing import Any
 
 from keras_stylecap import Captioner
 from keras_stylecap.core.files import numbered_lines
@@ -26,9 +27,13 @@ HEADER = [
 ]
 
 
+def reported_photos(labels: Path) -> list[dict[str, Any]]:
+    """The second of each two. The first ones choose the settings, and calibrate."""
+    return [json.loads(line) for _, line in numbered_lines(labels)][1::2]
+
+
 def everyday_table(model: str, labels: Path, root: Path) -> str:
-    """On the second photo of each two. The first ones choose the settings, and calibrate."""
-    photos = [json.loads(line) for _, line in numbered_lines(labels)][1::2]
+    photos = reported_photos(labels)
     captioner, rows = Captioner.from_preset(model), []
     results = captioner.generate(
         [root / photo["image"] for photo in photos], captioner.styles, seed=0

@@ -1,7 +1,5 @@
 """The accuracy and the style of a model's first caption."""
 
-from collections.abc import Sequence
-
 from keras_stylecap.evaluation.metrics import style as style_metrics
 from keras_stylecap.evaluation.metrics.accuracy import accuracy
 from keras_stylecap.text.styles import NEUTRAL
@@ -52,33 +50,3 @@ def people_table(run: EvaluationRun) -> str:
     said = {s: style_metrics.said_of_people(run.captions(s)).most_common() for s in run.styles}
     rows = [[s, ", ".join(f"{w} {n}" for w, n in words) or "none"] for s, words in said.items()]
     return table(["Style", "Negative words said of a person"], rows)
-
-
-def grounding_table(ours: EvaluationRun, baseline: EvaluationRun) -> str:
-    rows = []
-    for styles in (POLARITIES[:1], POLARITIES[1:], POLARITIES):
-        matches = [_grounding(run, styles) for run in (ours, baseline)]
-        rates = [100 * sum(m) / len(m) for m in matches]
-        cells = [f"{r:.1f}% ({sum(m)} of {len(m):,})" for r, m in zip(rates, matches, strict=True)]
-        rows.append([" and ".join(styles), *cells, rates[0] / rates[1] if rates[1] else "-"])
-    return table(["Style", "Photo rule (shipped)", "Random rule", "Ratio"], rows)
-
-
-def written_styles_table(runs: dict[str, EvaluationRun]) -> str:
-    keys = ("bleu_1", "bleu_4", "rouge_l", "cider")
-    rows = [
-        [style, asked, *map(run.scores(asked).get, keys)]
-        for style, run in runs.items()
-        for asked in (style, NEUTRAL)
-    ]
-    return table(["References", "Captions", "BLEU-1", "BLEU-4", "ROUGE-L", "CIDEr"], rows)
-
-
-def _grounding(run: EvaluationRun, styles: Sequence[str]) -> list[bool]:
-    return [
-        match
-        for style in styles
-        for match in style_metrics.grounded_adjectives(
-            run.captions(style), run.references, run.styles[style].markers
-        )
-    ]

@@ -91,7 +91,7 @@ def relative_path(file: str, folder: Path) -> str:
 def caption_fields(caption: Caption | SidecarLine) -> dict[str, Any]:
     """A kept sidecar's line has `None` for what it lacks."""
     if isinstance(caption, Caption):
-        return _as_json(caption)
+        return caption.to_dict()
     text = detokenize(tokenize(caption.sentence))
     known = {"text": text, "sentence": caption.sentence, "style": caption.style}
     return dict.fromkeys(field.name for field in fields(Caption)) | known
@@ -103,15 +103,3 @@ def check_rows(rows: Iterable[Any], **types: Any) -> None:
         for key, kind in types.items():
             if not isinstance(row, dict) or key not in row or not isinstance(row[key], kind):
                 raise ValueError(f"a row lacks the `{key}` that we write")
-
-
-def _as_json(caption: Caption) -> dict[str, Any]:
-    return {
-        "text": caption.text,
-        "sentence": caption.sentence,
-        "style": caption.style,
-        "score": round(caption.score, 4),
-        "confidence": None if caption.confidence is None else round(caption.confidence, 3),
-        "finished": caption.finished,
-        "retrieved": caption.retrieved,
-    }

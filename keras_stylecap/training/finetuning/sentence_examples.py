@@ -11,6 +11,7 @@ from keras_stylecap.data.batches import Example
 from keras_stylecap.data.concept_examples import ConceptExamples, as_caption, find_names
 from keras_stylecap.data.detail_cutting import Caption
 from keras_stylecap.data.text_slots import text_slots
+from keras_stylecap.text.concepts import load_details
 from keras_stylecap.text.english import article_for
 from keras_stylecap.text.sentences import MARKS
 from keras_stylecap.vision.concept_table import ConceptTable
@@ -38,7 +39,9 @@ class SentenceExamples:
         self._numbers = np.array([concept.number for concept in concepts])
         self._has_plural = np.array([bool(concept.forms[1]) for concept in concepts])
         self._is_solemn = np.array([concept.kind == "solemn" for concept in concepts])
-        self._details = [x[0] for x in table.probe.groups if " " not in x[0]][:_COMMON_DETAILS]
+        counts = {word for group in load_details()["counts"] for word in group}
+        details = (x[0] for x in table.probe.groups if " " not in x[0] and x[0] not in counts)
+        self._details = [*details][:_COMMON_DETAILS]
 
     @property
     def subject_words(self) -> set[str]:
@@ -91,4 +94,6 @@ class SentenceExamples:
             before[-1] = (article_for(name[0]), before[-1][1])
         modifiers = [word for word, _ in before[-2:] if word in self.table.probe.modifiers]
         said = [*((word, 0) for word in first), (last, caption[stop - 1][1])]
-        return [*before, *said, *caption[stop:]], [*name, *modifiers, "on", *unsaid]
+        # So a plural is written only of a photo that shows several.
+        count = [str(self.rng.choice(["two", "three"]))] * form
+        return [*before, *said, *caption[stop:]], [*count, *name, *modifiers, "on", *unsaid]

@@ -2,7 +2,6 @@
 
 import logging
 import math
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -24,9 +23,7 @@ from keras_stylecap.training.finetuning.voice_training import (
 logger = logging.getLogger(__name__)
 
 LEARNING_RATE = 2e-3
-EXAMPLES_PER_EPOCH = 480
-# A word of so many sentences belongs to their manner, and not to what one of them describes.
-_OWN_WORD_SENTENCES = 1
+EXAMPLES_PER_EPOCH = 720
 _SEARCH = {
     "sees_photo": False,
     "evidence_weight": 1,
@@ -42,8 +39,8 @@ def teach_sentences(
     """No sentence is held out: a model that half knows them writes nonsense between them."""
     keras.utils.set_random_seed(seed)
     tokens = [tokenize(text) for text in sentences]
-    uses = Counter(word for words in tokens for word in set(words))
-    preset = with_new_voice(base, sorted(uses), [style])
+    used = {word for words in tokens for word in words}
+    preset = with_new_voice(base, sorted(used), [style])
     config, table, model = preset.config, preset.concept_table, preset.voices[-1]
     assert table
     retell = SentenceExamples(table, sentences, seed)
@@ -65,8 +62,8 @@ def teach_sentences(
     rate = keras.optimizers.schedules.CosineDecay(LEARNING_RATE, epochs * batches.steps_per_epoch)
     fit_voice(preset, batches, None, epochs, rate)
 
-    claims = {*table.probe.modifiers, *retell.subject_words}
-    own = sorted(w for w, n in uses.items() if n >= _OWN_WORD_SENTENCES and w not in claims)
+    # A sentence's colours and its subject were true of another thing. The rest is its manner.
+    own = sorted(used.difference(table.probe.modifiers, retell.subject_words))
     voices = [*config.voices[:-1], config.voices[-1].changed(own_words=own)]
     preset = replace(preset, config=config.changed(voices=voices))
     return with_style_settings(preset, {style: tokens}, **_SEARCH)
