@@ -132,6 +132,10 @@ class AttributeDetector(SummedLossModel):
         proposal, classes = best // self.num_classes, best % self.num_classes
         deltas = self._deltas(gather_rows(_apply_head(self.box_head, hidden), proposal), classes)
         found = boxes.decode(deltas, gather_rows(proposals, proposal), maps.size, _DELTA_WEIGHTS)
+        if settings.mentioned_classes:
+            # People draw a box around some of the water or all of it, so it is found many times.
+            is_part = boxes.is_nested(found, classes) & (classes >= self.first_mentioned)
+            found = tf.where(is_part[..., None], 0.0, found)
 
         # Offsetting boxes by class keeps classes from overlapping, so one NMS call serves all.
         gap = 2.0 * self.backbone.side * boxes.STRIDE

@@ -14,7 +14,7 @@ from keras_stylecap.core.tensor import Tensor
 from keras_stylecap.models.detector.detector_settings import STRIDE
 
 _LEVEL = STRIDE.bit_length() - 1
-_TILE = 64
+_TILE, _NESTED_SHARE = 64, 0.6
 BACKGROUND, IGNORED, OBJECT = -1, 0, 1
 
 
@@ -103,6 +103,17 @@ def suppress(scores: Tensor, boxes: Tensor, count: int, iou: float) -> tuple[Ten
     )
     is_real = tf.range(count) < found[:, None]
     return tf.where(is_real, tf.reshape(index, [-1, count]), 0), is_real
+
+
+def is_nested(boxes: Tensor, classes: Tensor) -> Tensor:
+    """[B, N]: whether a box lies mostly in an earlier one of its class, or that one in it."""
+    low = tf.maximum(boxes[:, :, None, :2], boxes[:, None, :, :2])
+    high = tf.minimum(boxes[:, :, None, 2:], boxes[:, None, :, 2:])
+    shared = tf.reduce_prod(tf.nn.relu(high - low), -1)
+    areas = tf.linalg.diag_part(shared)
+    nested = shared > _NESTED_SHARE * tf.minimum(areas[:, :, None], areas[:, None])
+    is_earlier = np.tri(boxes.shape[1], k=-1, dtype=bool)
+    return tf.reduce_any(nested & is_earlier & (classes[:, :, None] == classes[:, None]), 2)
 
 
 def roi_align(cells: Tensor, boxes: Tensor, bins: int) -> Tensor:
