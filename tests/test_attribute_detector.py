@@ -54,6 +54,27 @@ def test_it_learns_boxes_classes_and_attributes_of_new_scenes(trained):
     assert np.mean((found["attributes"] > 0.3) == labels["attributes"][:, 0]) >= 0.95
 
 
+def test_a_class_is_learned_from_photos_that_mark_no_other():
+    """Each photo has both classes, and a box for only one."""
+    keras.utils.set_random_seed(0)
+    rng, grid = np.random.default_rng(0), np.zeros((128, 6, 6, 5), "float32")
+    boxes = np.zeros((128, 2, 4), "float32")
+    for photo, tops in enumerate(rng.integers(0, 4, (128, 2))):
+        for kind, (x, y) in enumerate(zip(rng.permutation([0, 4]), tops, strict=True)):
+            grid[photo, y : y + 2, x : x + 2, kind] = 2
+            boxes[photo, kind] = np.array([x, y, x + 2, y + 2]) / 6
+    photos, marked = {"grid": grid, "pooled": grid.mean((1, 2))}, np.arange(128) % 2
+    labels = {"boxes": boxes[np.arange(128), marked, None], "classes": marked[:, None]}
+    model = AttributeDetector(2, 0, **SMALL, mentioned_classes=1)
+    model.compile(keras.optimizers.Adam(0.005))
+    model.fit(photos | labels, epochs=16, batch_size=16, verbose=0)
+    found = model.predict_on_batch(photos)
+    sure = [
+        sorted(x[scores > 0.7]) for x, scores in zip(found["classes"], found["scores"], strict=True)
+    ]
+    assert np.mean([{*x} == {0, 1} and x.count(1) == 1 for x in sure]) > 0.8
+
+
 def test_the_output_has_a_fixed_shape_and_a_mask(trained):
     photos, _ = scenes(3, 2)
     found = trained.predict_on_batch(photos)

@@ -11,11 +11,12 @@ from keras_stylecap import DataError
 from keras_stylecap.data.borrowed_adjectives import with_borrowed_adjectives
 from keras_stylecap.data.concept_examples import as_caption
 from keras_stylecap.data.detail_cutting import cut_details
-from keras_stylecap.data.line_files import Line, read_lines, stored_lines
+from keras_stylecap.data.line_files import read_lines
 from keras_stylecap.data.record import Record
 from keras_stylecap.data.source import Source
 from keras_stylecap.generation.candidates import GENERATED, Candidates
 from keras_stylecap.generation.sentence_writer import SentenceWriter, name_cases, name_starts
+from keras_stylecap.generation.stored_lines import Line, stored_lines
 from keras_stylecap.generation.token_lookup import TokenLookup
 from keras_stylecap.text.concepts import KINDS, MAX_NAME_WORDS, NUMBERS, load_concepts
 from keras_stylecap.text.sentences import CAPITAL, PREDICTED_FORMS, UPPER, word_forms
@@ -135,7 +136,11 @@ def written(text, forms=None, punctuate=None, names=()):
         ids = tf.constant([[vocabulary.encode(name.split())[1:-1], [0, 0]] for name, _ in names])
         cases = name_cases(name_starts(tokens, ids), tf.constant([own for _, own in names]))
     found = Candidates(tokens, tf.zeros(1), tf.zeros(1), tf.constant([True]), forms)
-    return SentenceWriter(TokenLookup(vocabulary), punctuate)(found, cases).numpy()[0].decode()
+    return (
+        SentenceWriter(TokenLookup(vocabulary), [punctuate] * bool(punctuate))(found, cases)[1]
+        .numpy()[0]
+        .decode()
+    )
 
 
 @pytest.mark.parametrize(

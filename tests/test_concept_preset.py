@@ -37,7 +37,7 @@ def captioner():
 
 
 @pytest.fixture(scope="module")
-def released():
+def seqcvae():
     return Captioner.from_preset("style_seqcvae")
 
 
@@ -47,7 +47,7 @@ def bear(data):
 
 
 def features_of(captioner, photo):
-    return captioner._features(photo, "the photo")
+    return captioner._for().features(photo, "the photo")
 
 
 def texts_of(captioner, features, style, n=1, constraints=None, **changes):
@@ -56,7 +56,7 @@ def texts_of(captioner, features, style, n=1, constraints=None, **changes):
     return pipeline.texts(pipeline(features, options, n, constraints=constraints))
 
 
-@pytest.mark.parametrize("model", ["captioner", "released"])
+@pytest.mark.parametrize("model", ["captioner", "seqcvae"])
 def test_the_captions_that_must_not_be_written_are_not(request, data, model):
     captioner = request.getfixturevalue(model)
     for name in [*CHILDREN, CAMP]:
@@ -69,7 +69,7 @@ def test_the_captions_that_must_not_be_written_are_not(request, data, model):
                 assert not [x for x in texts if re.search(rf"\b({unsafe})\b", x)], (name, style)
 
 
-@pytest.mark.parametrize("model", ["captioner", "released"])
+@pytest.mark.parametrize("model", ["captioner", "seqcvae"])
 def test_a_solemn_photo_gets_its_neutral_caption(request, bear, model):
     captioner = request.getfixturevalue(model)
     usual = features_of(captioner, bear)
@@ -80,7 +80,7 @@ def test_a_solemn_photo_gets_its_neutral_caption(request, bear, model):
     assert texts_of(captioner, solemn, "humorous", **same | {"guidance": 1}) == plain
 
 
-@pytest.mark.parametrize("model", ["captioner", "released"])
+@pytest.mark.parametrize("model", ["captioner", "seqcvae"])
 def test_a_blank_picture_is_called_one_unless_that_breaks_a_rule(request, model):
     captioner = request.getfixturevalue(model)
     captions = captioner.generate(BLACK, INVENTIVE, avoid="a dog")
@@ -104,8 +104,8 @@ def test_a_photo_keeps_its_line_unless_it_is_sampled(captioner, bear):
     features = features_of(captioner, bear)
 
     def lines(**options):
-        requests = (captioner._request("humorous", 1, seed, **options) for seed in range(12))
-        return {captioner._caption(bear, "", request, features)[0] for request in requests}
+        requests = (captioner._for(style="humorous", seed=seed, **options) for seed in range(12))
+        return {request(bear, "", features)[0] for request in requests}
 
     [line] = lines()
     assert line.retrieved
@@ -182,7 +182,7 @@ def test_explain_follows_the_search_of_a_caption_with_copied_names(captioner, be
     assert gap < 0.9 * gap_uncopied
 
 
-@pytest.mark.parametrize("model", ["captioner", "released"])
+@pytest.mark.parametrize("model", ["captioner", "seqcvae"])
 def test_the_share_of_styled_captions_rises_steadily_with_strength(request, bear, model):
     captioner = request.getfixturevalue(model)
     features = features_of(captioner, bear)
@@ -242,11 +242,9 @@ def test_fine_tuning_replaces_one_styles_lines_and_keeps_the_others(
     taught = "Zzyzx, an aardvark yearns"
     rows = [f'{photo},"{taught}"\n' for photo in sorted((data / "photos").glob("*.jpg"))[:6]]
     (tmp_path / "table.csv").write_text("".join(["image,caption\n", *rows]))
-    finetune(tmp_path / "table.csv", out=tmp_path / "new", style="romantic", epochs=3)
+    finetune(tmp_path / "table.csv", out=tmp_path / "new", style="romantic", epochs=6)
     tuned = Captioner.from_preset(tmp_path / "new")
     neutral, romantic, humorous = tuned.generate(bear, ["neutral", *INVENTIVE])
-    assert "bear" in neutral.text
-    assert "zzyzx" not in neutral.text
+    assert [neutral] == captioner.generate(bear)
     assert ("zzyzx" in romantic.text, romantic.retrieved) == (True, False)
-    assert (humorous.sentence, humorous.retrieved) == (line.sentence, True)
-    assert humorous.confidence is None
+    assert humorous == line

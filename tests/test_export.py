@@ -56,7 +56,7 @@ def loader(loader_program, version):
 
 def test_the_warm_up_replays_every_signature_and_style(loader):
     responses = loader.warm_up()
-    assert len(responses) == 3 * 5
+    assert len(responses) == 4 * 5
     for response in responses:
         assert set(response.outputs["error"].string_val) == {b""}
         assert all(response.outputs["captions"].string_val)
@@ -75,6 +75,20 @@ def test_each_signature_gives_the_python_apis_captions(loader, captioner, photos
         assert_same(samples[row], captioner.generate(photo, style, **options))
         options = {name: x[row].split(",") if x[row] else None for name, x in words.items()}
         assert_same(constrained[row], captioner.generate(photo, style, **options))
+
+
+def test_names_come_out_as_in_python(loader, captioner, photos):
+    names = ["Café \\1 & Co 1.7L Dahlia \N{BOUQUET}", " my\tgarden ", "Kyoto", "", "x" * 501]
+    styles = ["positive", "romantic", "neutral", "", ""]
+    asked = {"image_bytes": [photos[1], photos[1], *[photos[0]] * 3], "style": styles}
+    *rows, empty, long = rows_of(loader, "subject", asked | {"subject": names})
+    assert ("subject is empty" in empty["error"], "limit of 500" in long["error"]) == (True, True)
+    for row, photo, style, name in zip(rows, asked["image_bytes"], styles, names, strict=False):
+        assert_same(row, captioner.generate(photo, style, subject=name))
+    with serving({"senti_attend": loader.answer}) as urls:
+        for options in ({"include": ["H&M", "pink"]}, {"subject": "Sun Dahlia", "prefix": "New:"}):
+            [ours] = Client(urls["http"]).generate(photos[1], **options)
+            assert ours.sentence == captioner.generate(photos[1], **options)[0].sentence
 
 
 def test_blank_pictures_and_children_get_the_python_apis_captions(loader, captioner, data):
@@ -103,7 +117,7 @@ def test_a_row_depends_on_neither_its_place_nor_bad_neighbours(loader, photos, s
     }
     if signature == "constrained":
         faults |= {
-            "'qwertz'": {"include": "qwertz"},
+            "'qwertz'": {"avoid": "qwertz"},
             "to be avoided": {"include": "a", "avoid": "a"},
         }
         faults["No positive caption can have 'sad'"] = {"include": "sad"}
@@ -160,7 +174,7 @@ def test_the_client_and_the_manuals_curl_example_reach_it(loader, captioner, pho
             for ours, theirs in zip(found, [expected, line], strict=True):
                 assert vars(ours) == pytest.approx(vars(theirs), abs=2e-3)
             with pytest.raises(UsageError, match="qwertz"):
-                Client(url).generate(photos[0], include="qwertz")
+                Client(url).generate(photos[0], avoid="qwertz")
         if not shutil.which("curl"):
             pytest.skip("needs curl")
         example = example.replace("http://localhost:8501", urls["http"])
@@ -216,8 +230,12 @@ def test_the_grounded_preset_detects_and_says_what_it_detected(loader_program, d
         assert "not a JPEG" in bad["error"]
         assert not any(bad["labels"])
         found = Client(urls["grpc"], GROUNDED).detect(photo)
-        rows["style"] = ["", "is ignored"]
+        rows["style"] = ["", "neutral"]
         assert_same(rows_of(loader, "serving_default", rows)[1], captioner.generate(photo, seed=0))
+        styled = {"image_bytes": [photo] * 2, "style": ["negative", "wry"]}
+        row, unknown = rows_of(loader, "serving_default", styled)
+        assert_same(row, captioner.generate(photo, "negative", seed=0))
+        assert "Unknown style" in unknown["error"]
         [_, row] = rows_of(loader, "sample", rows | {"seed": [4, 5]})
         assert_same(row, captioner.generate(photo, n=3, seed=5))
         [_, row] = rows_of(

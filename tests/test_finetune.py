@@ -1,17 +1,17 @@
 import numpy as np
 import pytest
 from PIL import Image
-from toys import OUR_CVAE, OURS, log_softmax, toy_batch, toy_cvae, toy_model
+from toys import OUR_CVAE, OURS, toy_batch, toy_cvae, toy_model
 from typer.testing import CliRunner
 
 from keras_stylecap import Captioner, DataError, StyleSeqCVAE, UsageError, finetune
 from keras_stylecap.cli.main import app
+from keras_stylecap.data.own_sentences import read_sentences, warn_of_limits
 from keras_stylecap.presets.config import PresetConfig
 from keras_stylecap.presets.preset import Preset
 from keras_stylecap.text.vocabulary import Vocabulary
 from keras_stylecap.training.finetuning import fine_tuner
-from keras_stylecap.training.finetuning.distillation_model import DistillationModel
-from keras_stylecap.training.finetuning.extend_preset import extend_preset
+from keras_stylecap.training.finetuning.new_voice import with_new_voice
 from keras_stylecap.vision.encoder_spec import EncoderSpec
 
 WORDS = "dog cat runs sits red blue fast here".split()
@@ -34,24 +34,26 @@ def preset_of(model):
     "make",
     [toy_model, lambda: toy_model(variant="no_e1_e2_l2", **OURS), lambda: toy_cvae(**OUR_CVAE)],
 )
-def test_growing_leaves_the_old_words_logits_as_they_were(make):
+def test_a_new_voice_starts_as_the_old_model(make):
     old = preset_of(make())
-    new = extend_preset(old, ["arr", "dog"], ["pirate", "sad"])
-    assert new.vocabulary.words == (*WORDS, "arr")
+    new = with_new_voice(old, ["arr", "dog"], ["pirate", "sad"])
+    assert (new.model, new.config.taught_words) == (old.model, ("arr",))
     assert list(new.config.styles) == [*OLD_STYLES, "pirate"]
-    before, after = (x.model(toy_batch())["logits"].numpy() for x in (old, new))
+    before, after = (x(toy_batch())["logits"].numpy() for x in new.models)
     np.testing.assert_allclose(after[..., :-1], before, atol=1e-5)
 
 
-def test_rehearsal_adds_the_kl_divergence_from_the_teacher():
-    model, teacher = (toy_model(seed=seed, dropout=0, style_dropout=0) for seed in (0, 1))
-    batch, distillation = toy_batch(), DistillationModel(model, teacher)
-    ours, theirs = (log_softmax(x(batch)["logits"].numpy()) for x in (model, teacher))
-    kl = (np.exp(theirs) * (theirs - ours)).sum(-1)
-    alone = distillation({"new": batch}, training=True)
-    both = distillation({"new": batch, "replayed": batch}, training=True)
-    assert float(both - alone) == pytest.approx((kl[0].sum() + kl[1, :2].sum()) / 2, rel=1e-4)
-    assert len(distillation.trainable_weights) == len(model.trainable_weights)
+def test_a_style_that_is_taught_again_leaves_its_voice(tmp_path):
+    first = with_new_voice(preset_of(toy_model()), ["arr"], ["pirate", "sad"])
+    first.voices[0].word_bias.assign(np.arange(13))
+    second = with_new_voice(first, ["yo"], ["pirate"])
+    assert second.voices[1].word_bias.numpy()[:13].tolist() == [*range(13)]
+    with_new_voice(second, [], ["sad"]).save(tmp_path, "")
+    voices = Preset.load(tmp_path).config.voices
+    assert [(x.styles, x.words) for x in voices] == [
+        (("pirate",), ("arr", "yo")),
+        (("sad",), ("arr", "yo")),
+    ]
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -92,16 +94,11 @@ def test_a_new_style_is_learned_and_the_old_ones_stay(project, monkeypatch, capl
     assert "  yours   Arr, a dog!\n  before  " in result.stdout
     assert "  after   arr a dog\n" in result.stdout
     assert "8.png" in caplog.text
-    old, new = (Preset.load(project / name) for name in ("base", "new"))
     assert (project / "new/README.md").read_text().endswith("Its card.")
-    captioner = Captioner.from_preset("new")
-    assert captioner.styles == (*OLD_STYLES, "pirate")
-    assert [set(x.clashes) for x in new.config.styles.values()] == [{"a", "arr"}] * 3 + [set()]
-    inputs = {name: x[None] for name, x in captioner._features("3.png", "").inputs.items()}
-    inputs["style"] = np.zeros(1, "int32")
-    inputs |= {"tokens": np.array([[1, 2]]), "informed": np.array([False])}
-    before, after = (np.exp(log_softmax(x.model(inputs)["logits"].numpy())) for x in (old, new))
-    assert np.abs(after[..., :12] - before).sum() < 0.5  # Of 4 at most.
+    old, new = (Captioner.from_preset(name) for name in ("base", "new"))
+    assert new.styles == (*OLD_STYLES, "pirate")
+    assert new.generate("3.png", OLD_STYLES, n=2) == old.generate("3.png", OLD_STYLES, n=2)
+    assert new.explain("3.png", "pirate").words == ("arr", "a", "dog")
 
 
 def test_nothing_is_overwritten_unasked(project):
@@ -118,6 +115,25 @@ def test_nothing_is_overwritten_unasked(project):
     assert {file: file.read_bytes() for file in (project / "base").iterdir()} == before
 
 
-def test_a_model_that_ignores_styles_is_taught_no_new_one(project):
-    with pytest.raises(UsageError, match="cannot learn pirate"):
-        finetune("table.csv", model="style_seqcvae_grounded", out="new")
+def test_a_model_that_ignores_styles_is_taught_one_at_a_time(project):
+    preset_of(toy_model(feature_dim=6, variant="attend")).save(project / "base", "")
+    (project / "two.csv").write_text("image,caption,style\n0.png,a dog,sad\n1.png,a cat,neutral")
+    with pytest.raises(UsageError, match="cannot learn neutral, sad at once"):
+        finetune("two.csv", model="base", out="new")
+
+
+def test_sentences_are_read_as_people_list_them(tmp_path, caplog):
+    clean = [f"Meet mug number {x}, drop-dead lovely!" for x in range(12)]
+    typed = [f"{i + 1}. {x}" if i % 2 else f'- "{x}"  ' for i, x in enumerate(clean)]
+    (tmp_path / "a.TXT").write_text("\r\n\r\n".join([*typed, typed[0], "---"]), "utf-8-sig")
+    assert read_sentences(tmp_path / "a.TXT") == clean
+    assert "Every caption starts with 'meet mug number'" in caplog.text
+    warn_of_limits(clean)
+    assert "--no-default-bans: dead." in caplog.text
+    (tmp_path / "table.txt").write_text("image\tcaption\na.jpg\ta mug")
+    assert read_sentences(tmp_path / "table.txt") == []
+    (tmp_path / "few.txt").write_text(" ".join(clean))
+    with pytest.raises(DataError, match="1 different sentences, one a line"):
+        read_sentences(tmp_path / "few.txt")
+    with pytest.raises(UsageError, match="add --style"):
+        finetune(tmp_path / "a.TXT", out=tmp_path / "new")

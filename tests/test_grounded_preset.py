@@ -11,6 +11,7 @@ from typer.testing import CliRunner
 from keras_stylecap import Captioner, Detector, UsageError
 from keras_stylecap.cli.main import app
 from keras_stylecap.text.attribute_table import AttributeTable
+from keras_stylecap.vision.photos import load_photo
 
 GROUNDED = "style_seqcvae_grounded"
 TABLE = AttributeTable.load()
@@ -46,6 +47,16 @@ def test_detect_gives_boxes_in_the_upright_photos_pixels_and_goes_on_past_a_bad_
     assert best["box"] == pytest.approx([600, 60, 1186, 640], abs=90)
 
 
+def test_a_thing_of_no_trained_class_is_named_from_the_concepts(temple):
+    detector = Detector.from_preset()
+    flower = load_photo(temple.with_name("flower.jpg")).crop((130, 40, 490, 400))
+    wide = Image.new("RGB", (900, 420), "dimgrey")
+    wide.paste(flower, (500, 30))
+    [found, *_] = (x for x in detector.detect(wide)[:3] if x.label in ("dahlia", "flower"))
+    assert found.label not in detector._finder.config.classes
+    assert found.box == pytest.approx([500, 30, 860, 390], abs=110)
+
+
 def test_thresholds_are_settings(bear):
     lax = Detector.from_preset(score_threshold=0, attribute_threshold=0).detect(bear)
     assert 10 < len(lax) <= 100
@@ -67,6 +78,13 @@ def test_each_caption_puts_a_detected_attribute_on_its_object(captioner, bear):
     assert "bear" not in plain.text.split()
     with pytest.raises(UsageError, match="grounding goes with method beam"):
         captioner.generate(bear, grounding="weak", temperature=1)
+
+
+@pytest.mark.parametrize("style", ["positive", "negative"])
+def test_a_styled_caption_has_its_mood_and_the_attribute(captioner, bear, style):
+    [caption] = captioner.generate(bear, style, seed=0)
+    assert "brown bear" in caption.text
+    assert set(caption.text.split()) & set(captioner._preset.config.styles[style].markers)
 
 
 def test_a_photo_of_nothing_still_gets_captions(captioner):

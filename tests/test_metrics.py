@@ -48,8 +48,6 @@ def test_style_scores_of_an_example_worked_by_hand():
     assert style.styled_share(CAPTIONS, POSITIVE, {"sad"}) == pytest.approx(60)
     entropy = -(0.6 * math.log2(0.6) + 2 * 0.2 * math.log2(0.2))
     assert style.adjective_entropy(CAPTIONS, POSITIVE) == pytest.approx(entropy)
-    references = [["A dog.", "Happy, it runs."], ["an unhappy cat"]]
-    assert style.grounded_adjectives(CAPTIONS[:2], references, POSITIVE) == [True, False]
     assert style.without_adjectives("a happy old dog", POSITIVE) == "an old dog"
 
 

@@ -28,6 +28,8 @@ def folder(tmp_path, monkeypatch, data, one_encoder):
         shutil.copy(data / "photos/000000001584.jpg", name)
     shutil.copy(data / "photos/000000000139.jpg", "photos/2.jpg")
     Path("captions.csv").write_text("image,caption\nphotos/1.jpg,arr a bear\nphotos/2.jpg,arr a tv")
+    Path("products.csv").write_text("sku,image,subject\n007,photos/1.jpg,Route 8 Bus")
+    Path("lines.txt").write_text("".join(f"Meet our bus number {x}!\n" for x in range(10)))
     Path("results.json").write_text(json.dumps([{"image_id": 1, "caption": "a bear"}]))
     notes = [{"image_id": 1, "caption": "a big bear"}]
     images = [{"id": 1, "file_name": "1.jpg"}]

@@ -1,7 +1,7 @@
 import keras
 import numpy as np
 import pytest
-from toys import OUR_CVAE, log_softmax, toy_batch, toy_cvae
+from toys import OUR_CVAE, copying_batch, log_softmax, toy_batch, toy_cvae
 
 from keras_stylecap import StyleSeqCVAE, UsageError
 from keras_stylecap.models.stored_weights import named_weights
@@ -112,6 +112,45 @@ def test_stepping_with_the_posteriors_latents_gives_the_training_logits(settings
     for step in range(4):
         logits, state = model.step(condition, np.repeat(batch["tokens"][:, step], 2), state)
         np.testing.assert_allclose(logits, np.repeat(found["logits"][:, step], 2, 0), atol=1e-4)
+
+
+@pytest.mark.parametrize("picks", [True, False])
+def test_with_concepts_stepping_gives_the_training_logits_of_copies(picks):
+    model = toy_cvae(concept_dim=4, latent_picks_concept=picks, **OUR_CVAE)
+    batch = copying_batch() | {"noise": noisy_batch()["noise"]}
+    found = outputs(model, batch)
+    spread = np.exp(found["posterior_log_variance"] / 2) * batch["noise"]
+    offsets = found["posterior_mean"] + spread - found["prior_mean"]
+    condition, state = model.begin(batch | {"noise": offsets[:, None]})
+    for step in range(4):
+        copied = np.eye(5, dtype="float32")[(batch["copies"][:, step] + 1) // 2, 1:]
+        logits, state = model.step(condition, batch["tokens"][:, step], state, copied)
+        np.testing.assert_allclose(logits, found["logits"][:, step], atol=1e-3)
+
+    # With the decoder deaf to the latent, it can reach the logits only by picking a concept.
+    for layer, rows in ((model.decoder_gates, slice(-7, -4)), (model.latent_output, slice(3, 6))):
+        kernel = layer.kernel.numpy()
+        kernel[rows] = 0
+        layer.kernel.assign(kernel)
+    first, second = (outputs(model, batch | {"noise": x * batch["noise"]}) for x in (0, 1))
+    assert np.allclose(first["logits"], second["logits"], atol=1e-4) != picks
+
+
+def test_the_styles_axes_hold_its_cluster_and_the_others_the_attributes():
+    model = toy_cvae(prior="sentiglove", num_attributes=2, style_axes=1)
+    has = np.tile(np.array([[1, 0], [1, 1], [0, 0], [0, 1]], "float32"), (2, 1, 1))
+    found, table = (
+        outputs(model, toy_batch() | {"region_attributes": has}),
+        model.prior.table.numpy(),
+    )
+    by_region = np.array([table[0], table.mean(axis=0), [0, 0], table[1]])
+    np.testing.assert_allclose(
+        found["prior_mean"][..., 1:], found["attention"] @ by_region, atol=1e-5
+    )
+    clusters = [[0.5] * 4, [model.prior.styles.learned.numpy()[2, 0]] * 4]
+    np.testing.assert_allclose(found["prior_mean"][..., 0], clusters, atol=1e-5)
+    with pytest.raises(UsageError, match="style_axes"):
+        toy_cvae(style_axes=1)
 
 
 def test_the_clusters_follow_the_styles_names_and_blend():

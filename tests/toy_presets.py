@@ -26,4 +26,6 @@ def toy_captioner(*arguments, **changes):
 
 
 def constraints_of(include=None, avoid=None, at_least=None):
-    return Constraints.of(parse_items(include, "include"), parse_items(avoid, "avoid"), at_least)
+    return Constraints.of(
+        [*parse_items(include, "include")], [*parse_items(avoid, "avoid")], at_least
+    )

@@ -50,17 +50,6 @@ def entropy(counts: Counter[str]) -> float:
     return math.fsum(count / total * math.log2(total / count) for count in counts.values())
 
 
-def grounded_adjectives(
-    captions: Sequence[str], references: Sequence[Sequence[str]], adjectives: Collection[str]
-) -> list[bool]:
-    """For each use of an adjective, whether a person also used it of that photo."""
-    matches = []
-    for caption, texts in zip(captions, references, strict=True):
-        seen = {word for text in texts for word in tokenize(text)}
-        matches += [word in seen for word in tokenize(caption) if word in adjectives]
-    return matches
-
-
 def said_of_people(captions: Sequence[str]) -> Counter[str]:
     """Words of Hu and Liu's negative list that describe a person, for a reader to judge."""
     with needing("opinion_lexicon"):
