@@ -122,7 +122,7 @@ def grounding_of(vocabulary):
     return AttributeGrounding(detector, vocabulary, TokenLookup(vocabulary))
 
 
-def options(grounding, seen=SEEN, n=9, vocabulary=VOCABULARY, in_graph=False, **given):
+def options(grounding, seen=SEEN, n=9, vocabulary=VOCABULARY, in_graph=False, sure=None, **given):
     """The items that each of `n` captions must include, each as its set of phrases."""
     attributes = [[own.get(name, 0) for name in ATTRIBUTES] for _, own in seen]
     detections = Detections(
@@ -134,8 +134,13 @@ def options(grounding, seen=SEEN, n=9, vocabulary=VOCABULARY, in_graph=False, **
         pooled=None,
     )
     given = constraints_of(**given)
-    find = grounding_of(vocabulary).requirements
-    rows = (traced(find) if in_graph else find)(detections, grounding, n, given, lambda _: True)
+    own = grounding_of(vocabulary)
+
+    def find(detections, given):
+        sayings = own.phrases(detections, given.avoid, **sure or {})
+        return own.requirements(sayings, grounding, n, given, lambda _: True)
+
+    rows = (traced(find) if in_graph else find)(detections, given)
     items = (given.requiring(row).include.numpy() for row in rows)
     return [tuple(set(item.decode().split("|")) - {""} for item in own) for own in items]
 
@@ -187,3 +192,9 @@ def test_a_crowded_photo_stays_within_the_words_that_a_search_can_follow():
         found = options(grounding, seen, 2, vocabulary, in_graph=True)  # Eagerly it is slow.
         words = [set(" ".join(set().union(*items)).split()) for items in found]
         assert MAX_PHRASE_WORDS - 10 < max(map(len, words)) <= MAX_PHRASE_WORDS
+
+
+def test_an_unsure_attribute_or_an_unconfirmed_noun_is_not_asked_for():
+    seen = [("dog", {"black": 0.9, "wet": 0.4}), ("sports ball", {"red": 0.9})]
+    sure = {"least": 0.5, "doubtful": tf.constant(VOCABULARY.mask({"ball", "puppy", "black"}))}
+    assert options("individual", seen, sure=sure) == [({"black dog"},)]

@@ -19,7 +19,7 @@ from keras_stylecap.generation.sentence_writer import SentenceWriter, name_cases
 from keras_stylecap.generation.stored_lines import Line, stored_lines
 from keras_stylecap.generation.token_lookup import TokenLookup
 from keras_stylecap.text.concepts import KINDS, MAX_NAME_WORDS, NUMBERS, load_concepts
-from keras_stylecap.text.sentences import CAPITAL, PREDICTED_FORMS, UPPER, word_forms
+from keras_stylecap.text.sentences import CAPITAL, CASES, UPPER, word_forms
 from keras_stylecap.text.tokens import detokenize, tokenize
 from keras_stylecap.text.vocabulary import Vocabulary
 from keras_stylecap.training import linear_probe
@@ -148,7 +148,7 @@ def written(text, forms=None, punctuate=None, names=()):
     [
         "A lizard lies on a rock.",
         "Who's there? It isn't the TV, I hope!",
-        "Paris: one \u00c9clair; two X-ray specs, 3 cats",
+        "Paris: one \u00c9clair; two X-ray specs, 3 cats.",
     ],
 )
 def test_a_stored_line_is_spelled_as_it_was_written(text):
@@ -159,7 +159,7 @@ def test_a_generated_caption_is_punctuated_by_rule_by_the_model_and_by_its_names
     assert written("i think i see a dog's bowl") == "I think I see a dog's bowl."
     predicted = [*word_forms("a big, Swiss clock,"), 0, 0]
     text = written(
-        "a big swiss clock", punctuate=lambda _: tf.one_hot([predicted], PREDICTED_FORMS)
+        "a big swiss clock", punctuate=lambda _: tf.one_hot([predicted], 2 * CASES)
     )
     assert text == "A big, Swiss clock."
     names = [("great dane", [CAPITAL, CAPITAL]), ("usb cable", [UPPER, 0])]

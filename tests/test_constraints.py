@@ -155,7 +155,8 @@ def test_typing_does_not_matter():
     config = PresetConfig.load(find_preset("senti_attend"))
     clean = Request.of(config, include=["fire hydrant", ["dog", "dogs"], "man 's"], avoid=["red"])
     typed = [" Fire\u00a0 HYDRANT.", "Dogs | dog", "man\u2019s", "fire hydrant"]
-    assert Request.of(config, include=typed, avoid="\ufeffRed\r\n") == clean
+    messy = Request.of(config, include=typed, avoid="\ufeffRed\r\n")
+    assert ([*messy.include], messy.avoid) == ([*clean.include], clean.avoid)
 
 
 def test_an_avoided_word_counts_inside_a_hyphenated_one_and_not_in_a_plural():

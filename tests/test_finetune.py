@@ -97,8 +97,10 @@ def test_a_new_style_is_learned_and_the_old_ones_stay(project, monkeypatch, capl
     assert (project / "new/README.md").read_text().endswith("Its card.")
     old, new = (Captioner.from_preset(name) for name in ("base", "new"))
     assert new.styles == (*OLD_STYLES, "pirate")
-    assert new.generate("3.png", OLD_STYLES, n=2) == old.generate("3.png", OLD_STYLES, n=2)
-    assert new.explain("3.png", "pirate").words == ("arr", "a", "dog")
+    photo = Image.open("3.png")
+    photo.putpixel((0, 0), (255, 0, 0))  # Of one colour, it is not given to the model.
+    assert new.generate(photo, OLD_STYLES, n=2) == old.generate(photo, OLD_STYLES, n=2)
+    assert new.explain(photo, "pirate").words == ("arr", "a", "dog")
 
 
 def test_nothing_is_overwritten_unasked(project):

@@ -51,9 +51,11 @@ def test_a_subject_takes_the_place_of_the_photos_in_every_style(captioner, writt
 
 
 def test_a_verb_agrees_with_the_name(written):
-    [one], [several] = (written(subject=name) for name in ("Bruno", "Bruno and Bella"))
-    assert re.match(r"Bruno (\w+s) ", one)
-    assert not re.match(r"Bruno and Bella \w+s ", several)
+    one, several = (" ".join(written(subject=x, n=8)) for x in ("Bruno", "Bruno and Bella"))
+    singular, plural = "(is|sits|stands|lies|looks)", "(are|sit|stand|lie|look)"
+    assert re.search(rf"Bruno {singular} ", one)
+    assert re.search(rf"Bella {plural} ", several)
+    assert not re.search(rf"Bruno {plural} |Bella {singular} ", one + several)
 
 
 def test_any_word_or_name_can_be_included(captioner, written, caplog):

@@ -12,8 +12,8 @@ from keras_stylecap.graph_ops import distinct, index_in, is_among, pad_or_cut, s
 from keras_stylecap.text.english import CONSONANT_SOUND, VOWEL_SOUND
 from keras_stylecap.text.vocabulary import NAMES
 
-# Capitals after the first letter, amid small ones ("Dead Sea Salt"), or what no word has ("H&M").
-_NAME = r".*\p{Ll}.*\p{Lu}.*|.+\p{Lu}.*\p{Ll}.*|.*[&@#%\pS].*|.*\pN[.:]\pN.*|\p{Lu}.*/.*"
+# A capital that no sentence would have ("Dead Sea Salt", "iPhone"), or what no word has ("H&M").
+_NAME = r".*(?:\pL.* \p{Lu}\p{Ll}|\p{Ll}\p{Lu}|[&@#%\pS]|\pN[.:]\pN).*|\p{Lu}.*/.*"
 _SPELLED_OUT = r"[AEFHILMNORSX][A-Z&\d]\P{Ll}?(?:\PL.*)?"  # "an H&M", "an LED"
 
 
