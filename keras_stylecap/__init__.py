@@ -16,7 +16,9 @@ if TYPE_CHECKING:
     from keras_stylecap.data.bottom_up import read_bottom_up
     from keras_stylecap.evaluation.evaluate import evaluate
     from keras_stylecap.serving.client import Client
+    from keras_stylecap.training.caption_data import CaptionData
     from keras_stylecap.training.finetuning.finetune import finetune
+    from keras_stylecap.training.fit import fit
 # `keras.saving.load_model` knows a class only once it is imported, which is cheap after Keras.
 if TYPE_CHECKING or "keras" in sys.modules:
     from keras_stylecap.models.senti_attend import SentiAttend
@@ -27,6 +29,7 @@ if TYPE_CHECKING or ("keras" in sys.modules and sys.modules.get("tensorflow")):
 __all__ = [
     "AttributeDetector",
     "Caption",
+    "CaptionData",
     "Captioner",
     "Client",
     "DataError",
@@ -41,6 +44,7 @@ __all__ = [
     "UsageError",
     "evaluate",
     "finetune",
+    "fit",
     "read_bottom_up",
 ]
 
@@ -48,6 +52,7 @@ __all__ = [
 _MODULES = {
     "AttributeDetector": "models.detector.attribute_detector",
     "Caption": "core.results",
+    "CaptionData": "training.caption_data",
     "Captioner": "api.captioner",
     "Client": "serving.client",
     "Detector": "api.detector",
@@ -57,6 +62,7 @@ _MODULES = {
     "StyleSeqCVAE": "models.style_seqcvae",
     "evaluate": "evaluation.evaluate",
     "finetune": "training.finetuning.finetune",
+    "fit": "training.fit",
     "read_bottom_up": "data.bottom_up",
 }
 

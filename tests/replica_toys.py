@@ -150,14 +150,14 @@ def noise_by_step(replicas):
 
 def is_xla(trainer):
     """Whether the traced step calls one compiled function for each local device's gradients."""
-    [step] = trainer.train_function._list_all_concrete_functions()
+    [step] = trainer.step_function._list_all_concrete_functions()
     calls = [op for op in step.graph.get_operations() if op.type.endswith("PartitionedCall")]
     gradients = [op for op in calls if "gradients" in op.get_attr("f").name]
     devices = trainer.strategy.extended.worker_devices
     return [op.node_def.attr["_XlaMustCompile"].b for op in gradients] == [True] * len(devices)
 
 
-def main(strategy, out):
+def two_replicas(strategy):
     if strategy == "mirrored":
         [cpu] = tf.config.list_physical_devices("CPU")
         tf.config.set_logical_device_configuration(
@@ -165,6 +165,11 @@ def main(strategy, out):
         )
     replicas = Replicas.named(strategy)
     assert replicas.strategy.num_replicas_in_sync == 2
+    return replicas
+
+
+def main(strategy, out):
+    replicas = two_replicas(strategy)
     results = {"noise": noise_by_step(replicas)}
     for problem in PROBLEMS:
         trainer = trained(*problem(), replicas, jit_compile=True)

@@ -133,12 +133,12 @@ def test_a_run_may_resume_in_another_precision(tmp_path):
 
 
 def test_a_run_resumes_under_another_search_and_forgets_its_best_score(tmp_path):
-    config = {"fit": {"epochs": 3}, "search": {"beam_width": 2}}
+    config = {"fit": {"epochs": 3, "seed": 0}, "search": {"beam_width": 2}, "style_search": {}}
     progress = Progress(config=config, best_score=50)
     write_checkpoint(tmp_path / "run", problem("senti_attend")[0], progress)
     assert read_progress(tmp_path / "run", config).best_score == 50
-    assert (
-        read_progress(tmp_path / "run", config | {"search": {"beam_width": 5}}).best_score is None
-    )
-    with pytest.raises(UsageError, match="epochs"):
-        read_progress(tmp_path / "run", config | {"fit": {"epochs": 4}})
+    for changes in ({"search": {"beam_width": 5}}, {"style_search": {"wry": {"guidance": 1}}}):
+        assert read_progress(tmp_path / "run", config | changes, changes).best_score is None
+    assert read_progress(tmp_path / "run", config | {"fit": {"epochs": 4, "seed": 0}}).best_score
+    with pytest.raises(UsageError, match="seed"):
+        read_progress(tmp_path / "run", config | {"fit": {"epochs": 3, "seed": 1}})

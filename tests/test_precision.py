@@ -40,12 +40,13 @@ def test_a_step_is_close_to_that_of_float32(problem, dtype):
     assert {weight.dtype for weight in trainer.weights} == {"float32"}
 
     found, wanted = step(batch), model.loss_sums(batch, training=True)
+    norm = found.pop("gradient_norm")
     assert {value.dtype.name for value in found.values()} == {"float32"}
     assert {k: float(v) for k, v in found.items()} == {
         k: pytest.approx(float(v), rel=0.03) for k, v in wanted.items()
     }
     full = Trainer(model, optimizer, strategy, MachineSettings())
-    full.train_step(batch)
+    assert float(norm) == pytest.approx(float(full.train_step(batch)["gradient_norm"]), rel=0.1)
     moved, exact = (
         np.concatenate(
             [(a - b).ravel() for a, b in zip(x.get_weights(), model.get_weights(), strict=True)]

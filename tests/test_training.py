@@ -1,19 +1,23 @@
 import json
 import re
 import shutil
+from pathlib import Path
 
 import keras
 import numpy as np
 import pytest
+import tensorflow as tf
+import yaml
 from PIL import Image
 from safetensors import safe_open
 from safetensors.numpy import load_file, save_file
 from toys import script, tags
 
-from keras_stylecap import Captioner, DataError
+from keras_stylecap import CaptionData, Captioner, DataError, SentiAttend, UsageError, evaluate
 from keras_stylecap.training.config import TrainingConfig
 from keras_stylecap.training.corpus import Corpus
 from keras_stylecap.training.validation import Validator
+from keras_stylecap.vision.image_encoder import ImageEncoder
 
 COLOURS = {"red": "a red dog runs", "green": "a man on green grass", "blue": "two blue birds fly"}
 SOURCES = [
@@ -146,6 +150,67 @@ def test_a_resumed_run_equals_an_unbroken_one_and_keeps_the_best_model(project, 
     assert best == (project / "first_epoch").read_bytes()
 
 
+@pytest.mark.slow
+def test_the_manuals_own_fit_gives_a_preset_that_captions_scores_and_exports(project, monkeypatch):
+    def forward(pixels):  # As the toy encoder, in ops that an export can hold.
+        cells = tf.reshape(tf.cast(pixels, tf.float32) / 255, (-1, 4, 56, 4, 56, 3))
+        grid = tf.reduce_mean(cells, (2, 4))
+        return grid, tf.reduce_mean(grid, (1, 2))
+
+    monkeypatch.setattr(ImageEncoder, "forward", staticmethod(forward))
+    monkeypatch.chdir(project)
+    Path("my_data").symlink_to(project)
+    shutil.copy("red.png", "photo.jpg")
+    Path("my.yaml").write_text(yaml.safe_dump(settings(project) | {"model": {}}))
+    manual = (Path(__file__).parents[1] / "docs/training.md").read_text(encoding="utf-8")
+    [example] = (x for x in re.findall(r"```python\n(.*?)```", manual, re.S) if "CaptionData" in x)
+    exec(example, {})
+
+    captioner = Captioner.from_preset("my_preset")
+    texts = {colour: captioner.generate(f"{colour}.png")[0].text for colour in COLOURS}
+    assert texts == COLOURS
+    results = [{"image_id": f"{colour}.png", "caption": text} for colour, text in texts.items()]
+    Path("results.json").write_text(json.dumps(results))
+    assert evaluate("results.json", "plain.txt")["rouge_l"] == pytest.approx(100)
+    exported = tf.saved_model.load(str(captioner.export("exports")))
+    served = exported.signatures["serving_default"](
+        image_bytes=tf.constant([Path("red.png").read_bytes()]), style=tf.constant(["pirate"])
+    )
+    assert np.ravel(served["captions"]).tolist() == [b"a red dog runs ahoy"]
+
+
+def test_each_pass_of_the_dataset_has_every_caption_in_a_new_order(project):
+    data = CaptionData(settings(project), project)
+    dataset = data.training_dataset()
+
+    def captions():
+        return [
+            " ".join([data.styles[style], *(data.vocabulary.tokens[x] for x in row if x > 3)])
+            for batch in dataset.as_numpy_iterator()
+            for style, row in zip(batch["style"], batch["tokens"], strict=True)
+        ]
+
+    first, second = captions(), captions()
+    wanted = [x for text in COLOURS.values() for x in (f"neutral {text}", f"pirate {text} ahoy")]
+    assert sorted(first) == sorted(second) == sorted(wanted * 30)
+    assert first != second
+    assert len(dataset) == 45
+
+
+def test_a_preset_is_not_saved_from_another_model_or_over_other_files(project):
+    data = CaptionData(settings(project), project)
+    other = SentiAttend(5, 2, data.feature_dim, **settings(project)["model"])
+    with pytest.raises(UsageError, match="vocabulary_size=5"):
+        data.save_to_preset(other, project / "preset")
+    model = data.build_model(SentiAttend)
+    with pytest.raises(UsageError, match="neither empty nor a preset"):
+        data.save_to_preset(model, project)
+    model.word_bias.assign(model.word_bias * np.nan)
+    with pytest.raises(UsageError, match="NaN"):
+        data.save_to_preset(model, project / "preset")
+    assert not (project / "preset").exists()
+
+
 def test_a_diverging_run_stops_without_saving_a_model(project):
     result = train(project, learning_rate=1e30)
     assert result.exit_code == 1
@@ -199,9 +264,13 @@ def test_augmentation_adds_styles_and_words(project, nltk_data):
             "sentences": [{"raw": "a cute dog", "sentiment": 1}],
         },
     ]
-    (project / "senticap.json").write_text(json.dumps({"images": images}))
     lender = {"format": "senticap", "captions": "senticap.json", "split": "train"}
     config["augmentation"]["pair_sources"] = [lender]
+    only_negative = [images[0] | {"sentences": sentences[1:]}]
+    (project / "senticap.json").write_text(json.dumps({"images": only_negative}))
+    with pytest.raises(UsageError, match="made no positive caption"):
+        Corpus(TrainingConfig.checked(config), project)
+    (project / "senticap.json").write_text(json.dumps({"images": images}))
     corpus = Corpus(TrainingConfig.checked(config), project)
     assert {(record.style, record.text) for record in corpus.augmented} == {
         ("positive", "an adorable red dog runs"),

@@ -29,5 +29,5 @@ def fit_command(class_name: str, title: str) -> Callable[..., None]:
 
         print(fit(getattr(keras_stylecap, class_name), config_file, data, out, replicas, profile))
 
-    main.__doc__ = f"Trains {title}. Run it again to resume. The best model is in OUT/best."
+    main.__doc__ = f"Trains {title}. Run it again to resume. The models are OUT/best and OUT/last."
     return main

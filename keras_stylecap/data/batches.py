@@ -5,6 +5,7 @@ import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,6 +20,7 @@ from keras_stylecap.vision.concept_table import ConceptTable, Slots
 Arrays = dict[str, np.ndarray]
 
 WITHOUT_PHOTO = 1000  # Added to a style, for the group of its captions that have no photo.
+MEAN_GREY = 114  # What photos are padded with.
 _SEQUENCES = ("tokens", "forms", "copies")
 _VARYING_SHAPES = dict.fromkeys(_SEQUENCES, (None, None)) | {
     "image": (None, None, None, 3),
@@ -99,27 +101,53 @@ class Batches(ABC):
     @abstractmethod
     def _collate(self, indices: np.ndarray, options: np.ndarray, /) -> Arrays: ...
 
-    def dataset(self, epochs: range, shards: Sequence[Shard] = WHOLE) -> tf.data.Dataset:
-        """Each batch in turn, as one element for each of `shards`."""
-        signature = {
-            name: tf.TensorSpec(_VARYING_SHAPES.get(name, (None, *array.shape[1:])), array.dtype)
-            for name, array in next(self._generate(range(1), shards)).items()
-        }
+    def dataset(
+        self, epochs: range, shards: Sequence[Shard] = WHOLE, skip: int = 0
+    ) -> tf.data.Dataset:
+        """Each batch in turn after the first `skip`, as one element for each of `shards`."""
         dataset = tf.data.Dataset.from_generator(
-            lambda: self._generate(epochs, shards), output_signature=signature
+            lambda: self._generate(epochs, shards, skip), output_signature=self._signature()
         )
-        elements = len(epochs) * self.steps_per_epoch * len(shards)
-        dataset = dataset.apply(tf.data.experimental.assert_cardinality(elements))
-        return dataset.prefetch(2 * len(shards))
+        return _prefetched(dataset, len(epochs) * self.steps_per_epoch - skip, len(shards))
 
-    def _generate(self, epochs: range, shards: Sequence[Shard]) -> Iterator[Arrays]:
-        for epoch in epochs:
-            rng = np.random.default_rng([self.seed, epoch])
-            drawn = np.concatenate([rng.permutation(indices)[:n] for indices, n in self._draws])
-            for indices, options in self._split(drawn, rng):
-                for shard in shards:
-                    rows, weight = shard.of(len(indices))
-                    yield self._collate(indices[rows], options[rows]) | {WEIGHT: weight}
+    def reshuffled_dataset(self) -> tf.data.Dataset:
+        """Whole batches, for Keras's own `fit`. Each pass over it is another epoch."""
+        signature = self._signature()
+
+        def epoch(number: tf.Tensor) -> tf.data.Dataset:
+            return tf.data.Dataset.from_generator(
+                lambda x: self._generate([int(x)], WHOLE), args=[number], output_signature=signature
+            )
+
+        numbers = tf.data.Dataset.random(self.seed, rerandomize_each_iteration=True).take(1)
+        # Keras weighs a batch's loss by the length of its first tensor, and `WEIGHT` is a scalar.
+        dataset = numbers.flat_map(epoch).map(lambda x: {k: x[k] for k in x.keys() - {WEIGHT}})
+        return _prefetched(dataset, self.steps_per_epoch, 1)
+
+    def _signature(self) -> dict[str, tf.TensorSpec]:
+        return {
+            name: tf.TensorSpec(_VARYING_SHAPES.get(name, (None, *array.shape[1:])), array.dtype)
+            for name, array in next(self._generate([0], WHOLE)).items()
+        }
+
+    def _generate(
+        self, epochs: Iterable[int], shards: Sequence[Shard], skip: int = 0
+    ) -> Iterator[Arrays]:
+        batches = (batch for epoch in epochs for batch in self._epoch(epoch))
+        for indices, options in islice(batches, skip, None):
+            for shard in shards:
+                rows, weight = shard.of(len(indices))
+                yield self._collate(indices[rows], options[rows]) | {WEIGHT: weight}
+
+    def _epoch(self, number: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        rng = np.random.default_rng([self.seed, number])
+        drawn = np.concatenate([rng.permutation(indices)[:n] for indices, n in self._draws])
+        return self._split(drawn, rng)
+
+
+def _prefetched(dataset: tf.data.Dataset, batches: int, shards: int) -> tf.data.Dataset:
+    counted = dataset.apply(tf.data.experimental.assert_cardinality(batches * shards))
+    return counted.prefetch(2 * shards)
 
 
 class CaptionBatches(Batches):
@@ -176,6 +204,8 @@ class BoxBatches(Batches):
         sets: Photos, and the share of them that each epoch draws afresh.
         labels: `label_arrays` of all the sets' photos, in order.
         flip: Mirrors half of the photos that come as pixels. Cached features cannot be mirrored.
+        sides: Pixels are padded to the next of these heights and widths, so that XLA compiles
+            few shapes. The default is to the largest photo.
     """
 
     def __init__(
@@ -186,11 +216,12 @@ class BoxBatches(Batches):
         batch_size: int,
         seed: int,
         flip: bool,
+        sides: Sequence[int] = (),
     ) -> None:
         groups = [group for group, (photos, _) in enumerate(sets) for _ in photos]
         super().__init__(groups, dict(enumerate(share for _, share in sets)), batch_size, seed)
         self.photos = [photo for photos, _ in sets for photo in photos]
-        self.labels, self.inputs, self.flip = labels, inputs, flip
+        self.labels, self.inputs, self.flip, self.sides = labels, inputs, flip, sides
 
     def checksum(self) -> int:
         return zlib.crc32(self.labels["boxes"].tobytes())
@@ -209,4 +240,9 @@ class BoxBatches(Batches):
                 image = batch["image"][row, :, : batch["image_size"][row, 1]]
                 image[:] = image[:, ::-1]
                 batch["boxes"][row, :, ::2] = 1 - batch["boxes"][row, :, 2::-2]
+        if self.sides and "image" in batch:
+            size = batch["image"].shape[1:3]
+            room = [(0, min((x for x in self.sides if x >= n), default=n) - n) for n in size]
+            room = [(0, 0), *room, (0, 0)]
+            batch["image"] = np.pad(batch["image"], room, constant_values=MEAN_GREY)
         return batch

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from keras_stylecap.core.errors import PhotoError
-from keras_stylecap.data.batches import Arrays
+from keras_stylecap.data.batches import MEAN_GREY, Arrays
 from keras_stylecap.data.feature_cache import FeatureCache, read_entry
 from keras_stylecap.models.detector.detector_settings import ResNetSettings
 from keras_stylecap.vision.encoder_spec import EncoderSpec
@@ -55,7 +55,7 @@ class ScaledPhotos:
     def __call__(self, photos: Sequence[Path]) -> Arrays:
         scaled = [scaled_for(self.resnet, load_photo(photo)) for photo in photos]
         sizes = np.stack([own["image_size"] for own in scaled])
-        images = np.full((len(photos), *sizes.max(axis=0), 3), 114, "uint8")  # The mean grey.
+        images = np.full((len(photos), *sizes.max(axis=0), 3), MEAN_GREY, "uint8")
         for image, own, (height, width) in zip(images, scaled, sizes, strict=True):
             image[:height, :width] = own["image"]
         return {"image": images, "image_size": sizes}

@@ -51,6 +51,8 @@ def caption_rows(tokens: Tensor) -> tuple[Tensor, int]:
 def caption_weights(sample_weight: Tensor, samples: int) -> Tensor:
     """A weight for each photo [B], or for each caption [B, S], as one for each row."""
     weights = ops.cast(sample_weight, "float32")
+    if tuple(weights.shape[1:]) not in ((), (samples,), (None,)):
+        raise UsageError("`sample_weight` needs one value for each photo or for each caption.")
     return repeat_per_sample(weights, samples) if len(weights.shape) == 1 else ops.ravel(weights)
 
 

@@ -15,6 +15,7 @@ from keras_stylecap.models.building_blocks import (
     apply_dense,
     built,
     caption_rows,
+    caption_weights,
     cross_entropy,
     dense,
 )
@@ -27,7 +28,7 @@ from keras_stylecap.models.concept_reader import (
 from keras_stylecap.models.model_settings import ModelSettings
 from keras_stylecap.models.punctuation_head import PunctuationHead
 from keras_stylecap.models.standardizer import Standardizer
-from keras_stylecap.models.summed_loss_model import SummedLossModel, Sums
+from keras_stylecap.models.summed_loss_model import SummedLossModel
 from keras_stylecap.text.vocabulary import END, PAD
 
 SettingsT = TypeVar("SettingsT", bound=ModelSettings)
@@ -44,6 +45,7 @@ class CaptionModel(SummedLossModel, Generic[SettingsT]):
     title: ClassVar[str]
     settings_class: type[SettingsT]
     latent_dim = 0
+    free_axes: ClassVar = {"tokens": (-1,), "copies": (-1,), "forms": (-1,), "noise": (-2,)}
 
     def __init__(
         self, vocabulary_size: int, num_styles: int, feature_dim: int, **kwargs: Any
@@ -165,15 +167,19 @@ class CaptionModel(SummedLossModel, Generic[SettingsT]):
             return logits
         return ops.concatenate([logits, self.concepts.copy_logits(concepts, states, logits)], -1)
 
+    def _word_targets(self, x: Any) -> tuple[Tensor, Tensor, Tensor]:
+        """Each [R, T]: the class wanted of `logits`, 1 where that counts, and 1 but for padding."""
+        tokens = caption_rows(x["tokens"])[0]
+        real = ops.cast(ops.not_equal(tokens[:, 1:], PAD), "float32")
+        if not (self.concepts and "copies" in x):
+            return tokens[:, 1:], real, real
+        copies = caption_rows(x["copies"])[0]
+        choices, is_choice = copy_targets(tokens, copies, self.vocabulary_size)
+        return choices, real * ops.cast(is_choice, "float32"), real
+
     def _text_losses(self, x: Any, y_pred: Any) -> dict[str, Tensor]:
         """Each [R]: `word_loss` and, with concepts, `punctuation_loss`."""
-        tokens = caption_rows(x["tokens"])[0]
-        choices = tokens[:, 1:]
-        counted = real = ops.cast(ops.not_equal(choices, PAD), "float32")
-        if self.concepts and "copies" in x:
-            copies = caption_rows(x["copies"])[0]
-            choices, is_choice = copy_targets(tokens, copies, self.vocabulary_size)
-            counted = real * ops.cast(is_choice, "float32")
+        choices, counted, real = self._word_targets(x)
         smoothing = self.settings.label_smoothing
         missed = cross_entropy(y_pred["logits"], choices, smoothing, self.vocabulary_size)
         losses = {"word_loss": ops.sum(missed * counted, axis=1)}
@@ -183,23 +189,16 @@ class CaptionModel(SummedLossModel, Generic[SettingsT]):
             losses["punctuation_loss"] = ops.sum(missed * real, axis=1)
         return losses
 
-    def _sum_losses(self, x: Any, y_pred: Any, sample_weight: Any = None) -> Sums:
-        raise NotImplementedError
+    def index_ranges(self) -> dict[str, range]:
+        # With concepts, a token past the vocabulary is a word that can only be copied.
+        words = {} if self.settings.concept_dim else {"tokens": range(self.vocabulary_size)}
+        return words | {"style": range(self.num_styles)}
 
-    def loss_sums(self, inputs: Mapping[str, Tensor], training: bool) -> Sums:
-        return self._sum_losses(inputs, self(inputs, training=training))
-
-    def compute_loss(
-        self,
-        x: Any = None,
-        y: Any = None,
-        y_pred: Any = None,
-        sample_weight: Any = None,
-        training: bool = True,
-    ) -> Tensor:
-        sums = self._sum_losses(x, y_pred, sample_weight)
-        self.track(sums)
-        return self.loss_from(sums)
+    def metric_targets(self, x: Any, sample_weight: Any) -> dict[str, tuple[Tensor, Tensor]]:
+        choices, weights, _ = self._word_targets(x)
+        if sample_weight is not None:
+            weights *= caption_weights(sample_weight, caption_rows(x["tokens"])[1])[:, None]
+        return {"logits": (choices, weights)}
 
     def get_config(self) -> dict[str, Any]:
         return {

@@ -66,6 +66,7 @@ class SentiAttend(CaptionModel[SentiAttendSettings]):
     - `regions` [B, K, D], and optionally `region_mask` [B, K], true for a real region;
     - `pooled` [B, D], with `use_pooled`;
     - `style` [B], an index;
+    - optionally `sample_weight` [B], by which a caption's loss is multiplied;
     - `tokens` [B, T + 1]: the start token, the words, the end token, then padding.
 
     With `concept_dim` there are more inputs and logits, which `CaptionModel` lists.
@@ -268,7 +269,7 @@ class SentiAttend(CaptionModel[SentiAttendSettings]):
         logits += (self.word_bias + condition.logits)[:, None]
         return self._with_copy_logits(condition.concepts, states, logits)
 
-    def _sum_losses(self, x: Any, y_pred: Any, sample_weight: Any = None) -> Sums:
+    def _sum_losses(self, x: Any, y_pred: Any, sample_weight: Any) -> Sums:
         tokens, samples = caption_rows(x["tokens"])
         targets, terms = tokens[:, 1:], self._text_losses(x, y_pred)
         real = ops.cast(ops.not_equal(targets, PAD), "float32")

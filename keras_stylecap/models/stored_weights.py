@@ -25,6 +25,14 @@ def named_weights(model: keras.Model) -> dict[str, keras.Variable]:
     return {name: v for name, v in named_variables(model).items() if id(v) in weights}
 
 
+def copy_weights(source: keras.Model, target: keras.Model) -> None:
+    """Those whose names are in both, as between a class and its subclass."""
+    given = named_weights(source)
+    for name, weight in named_weights(target).items():
+        if name in given:
+            weight.assign(given[name].numpy())
+
+
 def weights_as_bytes(model: keras.Model, dtype: str = "float16") -> bytes:
     return save({name: w.numpy().astype(dtype) for name, w in named_weights(model).items()})
 

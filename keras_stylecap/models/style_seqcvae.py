@@ -54,6 +54,7 @@ class StyleSeqCVAE(CaptionModel[StyleSeqCVAESettings]):
     - `pooled` [B, D], with `use_pooled`;
     - `region_attributes` [B, K, A], 1 for what a region has, with a prior that follows them;
     - `style` [B], an index;
+    - optionally `sample_weight` [B], by which a caption's loss is multiplied;
     - `tokens` [B, T + 1]: the start token, the words, the end token, then padding;
     - optionally `noise` [B, T, Z], standard normal. Without it, training draws its own, and
       evaluation takes the posterior's mean;
@@ -316,7 +317,7 @@ class StyleSeqCVAE(CaptionModel[StyleSeqCVAESettings]):
         states = ops.concatenate([hidden, own], axis=-1)
         return self._with_copy_logits(condition.concepts, states, logits)
 
-    def _sum_losses(self, x: Any, y_pred: Any, sample_weight: Any = None) -> Sums:
+    def _sum_losses(self, x: Any, y_pred: Any, sample_weight: Any) -> Sums:
         tokens, samples = caption_rows(x["tokens"])
         targets = tokens[:, 1:]
         weights = ops.ones_like(targets[:, 0], "float32")

@@ -19,9 +19,9 @@ def check_attribute_prior(config: TrainingConfig, root: Path) -> None:
         raise UsageError("The prior sentiglove needs `regions.glove` to name GloVe's text file.")
 
 
-def attribute_prior_table(corpus: Corpus, root: Path) -> np.ndarray:
+def attribute_prior_table(config: TrainingConfig, corpus: Corpus, root: Path) -> np.ndarray:
     """[attributes, the latent's axes for them], in the detector's order."""
-    config, finder = corpus.config, corpus.source.finder
+    finder = corpus.source.finder
     assert finder
     assert config.regions
     prior, style_axes = config.model["prior"], config.model["style_axes"]

@@ -1,11 +1,16 @@
 """Keras callbacks for any model."""
 
 import math
+from collections.abc import Sequence
 
 import keras
 import numpy as np
 
 from keras_stylecap.core.errors import StylecapError
+
+
+def are_finite(model: keras.Model) -> bool:
+    return all(np.isfinite(weight).all() for weight in model.get_weights())
 
 
 class StopOnDivergence(keras.callbacks.Callback):
@@ -20,7 +25,7 @@ class StopOnDivergence(keras.callbacks.Callback):
 
     def on_epoch_end(self, epoch: int, logs: dict[str, float]) -> None:
         # The epoch's last update comes after its last loss, so check the weights too.
-        if not all(np.isfinite(weight).all() for weight in self.model.get_weights()):
+        if not are_finite(self.model):
             self._stop("A weight became infinite or NaN at the end of")
 
     def _stop(self, what: str) -> None:
@@ -31,10 +36,15 @@ class StopOnDivergence(keras.callbacks.Callback):
         )
 
 
-class FlushedTensorBoard(keras.callbacks.TensorBoard):
-    """Flushes after each epoch, so that a killed run keeps the curves of its finished epochs."""
+class InPlaceOfValidation(keras.callbacks.Callback):
+    """Shows `callbacks` an empty validation, which is when they swap in the averaged weights."""
+
+    def __init__(self, callbacks: Sequence[keras.callbacks.Callback]) -> None:
+        super().__init__()
+        self.callbacks = callbacks
 
     def on_epoch_end(self, epoch: int, logs: dict[str, float] | None = None) -> None:
-        super().on_epoch_end(epoch, logs)
-        for writer in self._writers.values():
-            writer.flush()
+        for callback in self.callbacks:
+            callback.on_test_begin()
+        for callback in self.callbacks:
+            callback.on_test_end()

@@ -1,4 +1,4 @@
-"""Resuming a run. A checkpoint is one safetensors file, replaced whole after each epoch.
+"""Resuming a run. A checkpoint is one safetensors file, which is replaced whole.
 
 Its keys are `model/<layer>/<variable>`, `optimizer/<layer>/<weight>/<slot>`, `optimizer/iteration`,
 `optimizer/learning_rate` and, in float16, `loss_scale/*`. The metadata holds the `Progress`.
@@ -13,15 +13,18 @@ from typing import Any
 
 import keras
 import numpy as np
+from pydantic import Field
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import load_file, save
 
-from keras_stylecap.core.errors import DataError, UsageError
+from keras_stylecap.core.errors import DataError
 from keras_stylecap.core.files import write_whole
 from keras_stylecap.core.settings import Settings
 from keras_stylecap.models.stored_weights import named_variables
 from keras_stylecap.training.checkpoint_v1 import with_names
+from keras_stylecap.training.config_changes import changes_scores, with_commits
 from keras_stylecap.training.trainer import Trainer
+from keras_stylecap.vision.encoder_spec import EncoderSpec
 
 FORMAT_VERSION = 2
 CHECKPOINT_FILE = "checkpoint.safetensors"
@@ -35,31 +38,38 @@ class Progress(Settings):
     config: dict[str, Any]
     captions_digest: str = ""  # Of the boxes, for a detector.
     epochs_done: int = 0
+    steps_done: int = 0  # Of the next epoch,
+    metric_totals: dict[str, tuple[float, float]] = Field(default_factory=dict)  # and their sums.
     best_score: float | None = None
+    best_epoch: int | None = None
+    # What a captioner's weights stand for, so that another run can start from them.
+    tokens: tuple[str, ...] = ()
+    styles: tuple[str, ...] = ()
+    encoder: EncoderSpec | None = None
 
 
 def read_progress(
     path: Path, config: Mapping[str, Any], chosen: Mapping[str, Any] | None = None
 ) -> Progress:
-    """The progress in `path`, or none yet. A checkpoint of another config is refused.
-
-    `chosen` is the part of `config` that differs from the defaults. A key that the checkpoint
-    lacks, because an earlier release wrote it, counts as a change only if it is in `chosen`.
-    """
+    """The progress in `path`, or none yet, to go on from under `config`. See `changes_scores`."""
     if not path.exists():
         return Progress(config=dict(config))
-    progress = Progress.checked(_read_metadata(path)[1], str(path))
-    progress = progress.changed(config=_with_commits(progress.config, config))
-    old, chosen = _of_training(progress.config), _of_training(chosen or {})
-    if changes := [*_changes(old, config, ""), *_additions(old, chosen, "")]:
-        raise UsageError(
-            f"The run in {path.parent} began with other settings: {'; '.join(changes)}. "
-            "Put them back, or choose another --out."
-        )
-    if any(_changes(progress.config, config, "")):
-        # Scores under another search do not compare.
-        return progress.model_copy(update={"config": dict(config), "best_score": None})
-    return progress
+    progress = stored_progress(path)
+    is_stale = changes_scores(
+        with_commits(progress.config, config), config, chosen or {}, path.parent
+    )
+    best_score = None if is_stale else progress.best_score
+    return progress.model_copy(update={"config": dict(config), "best_score": best_score})
+
+
+def stored_progress(path: Path) -> Progress:
+    return Progress.checked(_read_metadata(path)[1], str(path))
+
+
+def stored_weights(path: Path) -> dict[str, np.ndarray]:
+    """The model's variables, by the names that a preset has for them."""
+    arrays = load_file(path).items()
+    return {key.removeprefix("model/"): x for key, x in arrays if key.startswith("model/")}
 
 
 def began_with(path: Path) -> dict[str, Any]:
@@ -67,24 +77,18 @@ def began_with(path: Path) -> dict[str, Any]:
     return dict(_read_metadata(path)[1].get("config", {})) if path.exists() else {}
 
 
-def _with_commits(old: Any, new: Any) -> Any:
-    """Release 0.1 stored null for a network's revision. Such a run takes the one now in use."""
-    if not (isinstance(old, dict) and isinstance(new, Mapping)):
-        return old
-    return {
-        key: (value or new.get(key)) if key == "revision" else _with_commits(value, new.get(key))
-        for key, value in old.items()
-    }
-
-
-def _of_training(config: Mapping[str, Any]) -> dict[str, Any]:
-    """Without the search, which does not touch the weights."""
-    return {key: value for key, value in config.items() if key not in ("search", "style_search")}
-
-
 def write_checkpoint(path: Path, trainer: Trainer, progress: Progress) -> None:
     arrays = {name: np.asarray(v.numpy()) for name, v in training_state(trainer).items()}
-    values = {"format_version": FORMAT_VERSION, **progress.model_dump(mode="json")}
+    _write(path, arrays, FORMAT_VERSION, progress)
+
+
+def write_progress(path: Path, progress: Progress) -> None:
+    """Leaves the arrays as they are."""
+    _write(path, load_file(path), _read_metadata(path)[0], progress)
+
+
+def _write(path: Path, arrays: dict[str, np.ndarray], version: int, progress: Progress) -> None:
+    values = {"format_version": version, **progress.model_dump(mode="json")}
     write_whole(path, save(arrays, metadata={"progress": json.dumps(values)}))
 
 
@@ -135,24 +139,3 @@ def _read_metadata(path: Path) -> tuple[int, dict[str, Any]]:
     if version > FORMAT_VERSION:
         raise DataError(f"{path} was written by a newer release. Upgrade keras_stylecap.")
     return version, values
-
-
-def _additions(old: Any, chosen: Any, key: str) -> Iterator[str]:
-    if isinstance(old, dict) and isinstance(chosen, Mapping):
-        for name, value in chosen.items():
-            inner = f"{key}.{name}".lstrip(".")
-            if name in old:
-                yield from _additions(old[name], value, inner)
-            else:
-                yield f"{inner} was not set and is now {value!r}"
-
-
-def _changes(old: Any, new: Any, key: str) -> Iterator[str]:
-    """Walks the old keys only, so that a setting added by a later release is no change."""
-    if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
-        old, new = dict(enumerate(old)), dict(enumerate(new))
-    if isinstance(old, dict) and isinstance(new, Mapping):
-        for name, value in old.items():
-            yield from _changes(value, new.get(name), f"{key}.{name}".lstrip("."))
-    elif old != new:
-        yield f"{key} was {old!r} and is now {new!r}"

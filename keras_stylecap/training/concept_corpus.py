@@ -20,6 +20,7 @@ from keras_stylecap.generation.stored_lines import stored_lines
 from keras_stylecap.text.claims import claims
 from keras_stylecap.text.concepts import load_details
 from keras_stylecap.text.lexicon import StyleWords
+from keras_stylecap.text.sentences import COMMA_ONLY
 from keras_stylecap.text.styles import LITERAL_STYLES, NEUTRAL
 from keras_stylecap.text.tokens import tokenize
 from keras_stylecap.text.vocabulary import UNKNOWN, Vocabulary
@@ -48,7 +49,7 @@ class ConceptCorpus:
         self.settings, self.root, self.styles = config.concepts, root, styles
         self.entries, pooled = source.entries, source.pooled
         self.vocabulary, self.seed = vocabulary, config.fit.seed
-        self._marks = config.model["marks"]
+        self.marks = config.model.get("marks", COMMA_ONLY)
         trained = {record.photo: pooled[record.photo] for record in written}
         self.probe, held_out = fit_detail_probe(written, trained, vocabulary, matcher)
         self._modifiers, self._columns = set(self.probe.modifiers), self.probe.columns
@@ -78,7 +79,7 @@ class ConceptCorpus:
         for photo, own in by_photo.items():
             slots, chances_of = self._slots[photo], self._claim_chances(photo)
             for record in own:
-                caption, wanted = as_caption(record.text, self._marks), markers[record.style]
+                caption, wanted = as_caption(record.text, self.marks), markers[record.style]
                 words = [word for word, _ in caption]
                 chances = chances_of(words, record.style)
                 unsure = [chance < self.settings.cut_below for chance in chances]
@@ -130,7 +131,7 @@ class ConceptCorpus:
         slots = text_slots(self.table, [tokenize(text) for text in texts], self.seed)
         return [
             self._example(
-                None, list(self.styles).index(NEUTRAL), as_caption(text, self._marks), *own
+                None, list(self.styles).index(NEUTRAL), as_caption(text, self.marks), *own
             )
             for text, own in zip(texts, slots, strict=True)
         ]

@@ -1,4 +1,4 @@
-"""The YAML configs of training runs. docs/training.md and docs/detector.md describe each key."""
+"""The YAML configs of training runs. docs/training-reference.md and detector.md have each key."""
 
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -19,7 +19,7 @@ from keras_stylecap.vision.encoder_spec import SIGLIP2, EncoderSpec
 
 class DataSettings(Settings):
     train: tuple[Source, ...] = Field(min_length=1)
-    validation: tuple[Source, ...] = Field(min_length=1)
+    validation: tuple[Source, ...] = ()
     leave_out: tuple[Source, ...] = ()
     min_word_count: PositiveInt = 5
     max_words: PositiveInt = 20
@@ -56,6 +56,8 @@ class MachineSettings(Settings):
     memory_gb: NonNegativeFloat = 4.0
     jit_compile: bool | Literal["auto"] = "auto"
     precision: Literal["float32", "mixed_bfloat16", "mixed_float16"] = "float32"
+    log_steps: PositiveInt = 50
+    checkpoint_steps: PositiveInt = 1000
 
 
 class RegionSettings(Settings):
@@ -116,7 +118,7 @@ class TrainingConfig(RunConfig, StyledSearch):
     """A captioner's."""
 
     data: DataSettings
-    start_from: str | None = None  # A preset, whose weights start those that they fit.
+    start_from: str | None = None  # A preset or a checkpoint, whose weights start those they fit.
     grid_size: PositiveInt | None = None
     regions: RegionSettings | None = None
     augmentation: AugmentationSettings | None = None
@@ -161,7 +163,7 @@ class TrainingConfig(RunConfig, StyledSearch):
 
 class BoxDataSettings(Settings):
     train: tuple[BoxSource, ...] = Field(min_length=1)
-    validation: tuple[BoxSource, ...] = Field(min_length=1)
+    validation: tuple[BoxSource, ...] = ()
     leave_out: tuple[Source, ...] = ()
     table: Path | None = None
     moods: Words = ()
@@ -174,6 +176,13 @@ class DetectorTrainingConfig(RunConfig):
     data: BoxDataSettings
     model: DetectorSettings = DetectorSettings()
     fit: FitSettings = FitSettings(epochs=10, batch_size=12)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _starts_afresh(cls, values: Any) -> Any:
+        if isinstance(values, dict) and "start_from" in values:
+            raise ValueError("`start_from` is for captioners; a detector's heads start afresh")
+        return values
 
     @model_validator(mode="after")
     def _encoder_is_suitable(self) -> Self:

@@ -35,6 +35,7 @@ class Corpus:
     def __init__(self, config: TrainingConfig, root: Path) -> None:
         self.config = config
         train, validation = (read_all(s, root) for s in (config.data.train, config.data.validation))
+        named = {record.style for record in (*train, *validation)}
         held_out = photo_ids(config.data.leave_out, root)
         train = [record for record in train if photo_id(record.photo.name) not in held_out]
         if config.concepts:
@@ -43,13 +44,14 @@ class Corpus:
         lexicon = Lexicon.load(settings.lexicon and root / settings.lexicon) if settings else None
         # Styles are checked before the photos, whose encoding can take hours.
         known = {record.style for record in train} | set(lexicon.styles if lexicon else ())
-        named = {*config.data.style_shares, *config.data.style_clashes, *config.style_search}
-        _check_styles(named | {record.style for record in validation}, known)
+        named |= {*config.data.style_shares, *config.data.style_clashes, *config.style_search}
+        if train:
+            _check_styles(named, known)
 
         self.source = PhotoSource(config, [*train, *validation], root)
         self.encoder, self.entries = self.source.encoder, self.source.entries
         self.written = self._usable(train, "training")
-        self.validation = self._usable(validation, "validation")
+        self.validation = self._usable(validation, "validation") if validation else []
         self._warn_of_overlap()
 
         self.augmented: list[Record] = []
@@ -72,7 +74,13 @@ class Corpus:
             )
             for style in dict.fromkeys(record.style for record in self.train)
         }
-        _check_styles({record.style for record in self.validation}, set(self.styles))
+        if lexicon and (lacking := [x for x in lexicon.styles if x not in self.styles]):
+            raise UsageError(
+                f"`augmentation` made no {' and no '.join(lacking)} caption, since no pair of the "
+                "lexicon fits one. Add `augmentation.pair_sources` or more captions, or name an "
+                "`augmentation.lexicon` without that style."
+            )
+        _check_styles(named, set(self.styles))
         self.style_index = {style: index for index, style in enumerate(self.styles)}
         self.vocabulary = self._vocabulary()
         self.photo_inputs = self.source.inputs()

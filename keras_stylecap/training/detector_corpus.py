@@ -18,6 +18,7 @@ from keras_stylecap.models.detector.detector_settings import UNKNOWN
 from keras_stylecap.text.attribute_table import AttributeTable
 from keras_stylecap.text.ban_list import BanList
 from keras_stylecap.training.config import DetectorTrainingConfig
+from keras_stylecap.training.devices import gpus
 from keras_stylecap.vision.detector_config import DetectorConfig
 from keras_stylecap.vision.phrase_encoder import encode_phrases
 
@@ -50,7 +51,7 @@ class DetectorCorpus:
             [record for record in records if record.photo in self.inputs.readable]
             for records in (*sets, validation)
         )
-        if not (all(sets) and self.validation):
+        if not all(sets) or (validation and not self.validation):
             raise DataError("A set of boxes has no readable photo. Check its `photos` folder.")
         self.as_read = sets
         banned = BanList.load()
@@ -80,15 +81,24 @@ class DetectorCorpus:
         shares = [source.share for source in self.config.data.train]
         return self._batches(list(zip(self.sets, shares, strict=True)), self.config.data.flip)
 
-    def validation_batches(self) -> BoxBatches:
-        return self._batches([(self.validation, 1)], flip=False)
+    def validation_batches(self) -> BoxBatches | None:
+        return self._batches([(self.validation, 1)], flip=False) if self.validation else None
 
     def _batches(self, sets: Sequence[tuple[list[BoxedPhoto], float]], flip: bool) -> BoxBatches:
         by_set = [self._labels(records) for records, _ in sets]
         labels = {name: np.concatenate([own[name] for own in by_set]) for name in by_set[0]}
         fit = self.config.fit
         photos = [([record.photo for record in records], share) for records, share in sets]
-        return BoxBatches(photos, labels, self.inputs, fit.batch_size, fit.seed, flip)
+        return BoxBatches(
+            photos, labels, self.inputs, fit.batch_size, fit.seed, flip, self._sides()
+        )
+
+    def _sides(self) -> tuple[int, ...]:
+        """Padding costs time, so it is only for XLA, which compiles again for each shape."""
+        resnet, xla = self.config.model.resnet, self.config.machine.jit_compile
+        if not (resnet and (gpus() if xla == "auto" else xla)):
+            return ()
+        return resnet.short_side, (resnet.short_side + resnet.long_side) // 2, resnet.long_side
 
     def _labels(self, records: Sequence[BoxedPhoto]) -> Arrays:
         detector, rows = self.detector, self.config.data.max_boxes

@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+from collections.abc import Sequence
 from pathlib import Path
 from statistics import fmean
 
@@ -11,10 +12,13 @@ import tensorflow as tf
 
 from keras_stylecap.core.files import write_whole
 from keras_stylecap.data.batches import BoxBatches
+from keras_stylecap.models.stored_weights import copy_weights
+from keras_stylecap.models.summed_loss_model import SummedLossModel
 from keras_stylecap.training.config import DetectorTrainingConfig
 from keras_stylecap.training.detector_corpus import DetectorCorpus
 from keras_stylecap.training.detector_validator import DetectorValidator
 from keras_stylecap.training.training_run import SAMPLE_PHOTOS, TrainingRun
+from keras_stylecap.vision.detector_config import WEIGHTS_FILE
 from keras_stylecap.vision.drawing import scaled, with_boxes
 from keras_stylecap.vision.photos import load_photo
 from keras_stylecap.vision.region_finder import RegionFinder
@@ -25,8 +29,12 @@ _ADAPT_PHOTOS = 300  # The sample that the features' scale is taken from.
 class DetectorRun(TrainingRun):
     config: DetectorTrainingConfig
     training: BoxBatches
+    weights_file = WEIGHTS_FILE
+    score_name = "validation box AP plus attribute mAP"
 
-    def __init__(self, config_file: Path, data: Path, folder: Path) -> None:
+    def __init__(
+        self, model_class: type[SummedLossModel], config_file: Path, data: Path, folder: Path
+    ) -> None:
         config = DetectorTrainingConfig.from_yaml(config_file)
         super().__init__(
             config, folder, config.model.model_dump(mode="json", exclude_defaults=True)
@@ -43,6 +51,9 @@ class DetectorRun(TrainingRun):
         keras.utils.set_random_seed(config.fit.seed)
         self.finder = RegionFinder(corpus.detector)
         self.model = self.finder.model
+        if model_class is not type(self.model):
+            self.model = model_class.from_config(self.model.get_config())
+            copy_weights(self.finder.model, self.model)
         self.validator = DetectorValidator(self.finder, corpus.validation, corpus.inputs)
 
     def prepare(self) -> None:
@@ -50,8 +61,16 @@ class DetectorRun(TrainingRun):
         features = self.corpus.inputs(photos) if self.corpus.detector.encoder else {}
         self.model.adapt((self.training.labels["attributes"] > 0).sum(axis=(0, 1)), **features)
 
-    def summary(self) -> str:
-        return f"The best detector is in {self.best}."
+    @property
+    def stored_model(self) -> keras.Model:
+        return self.finder.model
+
+    def describe_data(self) -> str:
+        config = self.finder.config
+        return (
+            f"Training photos: {len(self.training.photos):,}, with {len(config.classes)} classes "
+            f"and {len(config.attributes)} attributes."
+        )
 
     def validate(self, epoch: int, logs: dict[str, float]) -> float:
         scores = self.validator.box_scores()
@@ -68,13 +87,12 @@ class DetectorRun(TrainingRun):
             tf.summary.image(f"boxes/{index}", np.asarray(with_boxes(photo, objects))[None], epoch)
         return scores.get("box_ap", 0) + scores.get("attribute_map", 0)
 
-    def save_best(self, epoch: int, logs: dict[str, float]) -> None:
-        self.finder.save(self.best)
+    def save(self, folders: Sequence[Path], note: str) -> None:
         config = self.finder.config
-        scores = [f"{k} {v:.1f}" for k, v in logs.items() if "val_" in k and "loss" not in k]
         card = (
             f"# Attribute detector\n\n{len(config.classes)} classes and {len(config.attributes)} "
-            f"attributes. Model-labelled: {', '.join(config.model_labelled) or 'none'}. After "
-            f"epoch {epoch + 1}: {', '.join(scores)}.\n\n## Settings\n\n{self.settings_markdown}"
+            f"attributes. Model-labelled: {', '.join(config.model_labelled) or 'none'}.\n\n{note}"
         )
-        write_whole(self.best / "README.md", card.encode())
+        for folder in folders:
+            self.finder.save(folder)
+            write_whole(folder / "README.md", card.encode())

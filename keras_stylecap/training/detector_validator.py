@@ -22,6 +22,7 @@ class DetectorValidator:
         self, finder: RegionFinder, records: Sequence[BoxedPhoto], inputs: DetectorInputs
     ) -> None:
         self.finder, self.inputs = finder, inputs
+        finder.model.jit_compile = False  # On a GPU, Keras would compile each photo's shape.
         self.with_labels = [record for record in records if record.has_labels]
         self.with_attributes = [
             record for record in records if any(b.attributes is not None for b in record.boxes)

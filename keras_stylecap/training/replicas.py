@@ -12,6 +12,9 @@ import tensorflow as tf
 
 from keras_stylecap.core.errors import StylecapError, UsageError
 from keras_stylecap.data.shard import Shard
+from keras_stylecap.training.devices import gpus
+
+STRATEGIES = ("auto", "one_device", "mirrored", "multi_worker")
 
 
 class Replicas:
@@ -27,6 +30,10 @@ class Replicas:
     @classmethod
     def named(cls, name: str) -> Self:
         """For a value of `--strategy`. `multi_worker` must come before any other TensorFlow op."""
+        if name not in STRATEGIES:
+            raise UsageError(f"Unknown strategy {name!r}. There are: {', '.join(STRATEGIES)}.")
+        # Or TensorFlow takes nearly all of each GPU's memory, even of one that it does not use.
+        os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
         if name == "multi_worker" or (name == "auto" and os.environ.get("TF_CONFIG")):
             return cls(_join_workers())
         if name == "mirrored" or (name == "auto" and len(_devices("GPU")) > 1):
@@ -93,7 +100,12 @@ def _join_workers() -> tf.distribute.Strategy:
             '{"cluster": {"worker": ["a:2222", "b:2222"]}, "task": {"type": "worker", "index": 0}}.'
         ) from error
     print(f"Waiting at {address} for the other workers.", file=sys.stderr)
+    # Left to choose, TensorFlow sends gradients through gRPC, even between GPUs.
+    kinds = tf.distribute.experimental.CommunicationImplementation
+    options = tf.distribute.experimental.CommunicationOptions(
+        implementation=kinds.NCCL if gpus() else kinds.AUTO
+    )
     try:
-        return tf.distribute.MultiWorkerMirroredStrategy(resolver)
+        return tf.distribute.MultiWorkerMirroredStrategy(resolver, options)
     except tf.errors.OpError as error:
         raise StylecapError(f"Cannot join the workers from {address}: {error.message}") from error

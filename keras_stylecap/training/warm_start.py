@@ -1,14 +1,18 @@
-"""Starts a model from a preset's weights, whose words and styles may be other ones."""
+"""Starts a captioner from a preset or a checkpoint, whose words and styles may be other ones."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from keras_stylecap.core.errors import UsageError
 from keras_stylecap.models.caption_model import CaptionModel
 from keras_stylecap.models.stored_weights import named_weights
+from keras_stylecap.presets.config import find_preset
 from keras_stylecap.presets.preset import Preset
-from keras_stylecap.text.vocabulary import Vocabulary
+from keras_stylecap.training import checkpoint
+from keras_stylecap.vision.encoder_spec import EncoderSpec
 
 # The axis of each weight that has a place for every word, or for every style.
 _BY_WORD = {
@@ -24,34 +28,68 @@ _BY_STYLE = {
     "style_head/bias": 0,
     "prior/learned": 0,
 }
+_BY_ONE_HOT_STYLE = {"style_gates/kernel": 0, "style_words/kernel": 0}
 _FROM_DATA = "prior/table"
 
 
+class Start(NamedTuple):
+    path: Path
+    weights: Mapping[str, np.ndarray]
+    tokens: Sequence[str]
+    styles: Sequence[str]
+    encoder: EncoderSpec | None
+
+
+def read_start(name: str) -> Start:
+    """`name` is a checkpoint's file, or a preset."""
+    if (path := Path(name).expanduser()).is_file():
+        progress = checkpoint.stored_progress(path)
+        if not progress.tokens:
+            raise UsageError(
+                f"`start_from` names {path}, which lists no words: it is a detector's, or from an "
+                "earlier release. Name a preset, such as that run's `best`."
+            )
+        weights = checkpoint.stored_weights(path)
+        return Start(path, weights, progress.tokens, progress.styles, progress.encoder)
+    preset = Preset.load(path := find_preset(name))
+    weights = {name: weight.numpy() for name, weight in named_weights(preset.model).items()}
+    styles = [*preset.config.styles][: preset.model.num_styles]  # Not those of its voices.
+    return Start(path, weights, preset.vocabulary.tokens, styles, preset.config.encoder)
+
+
 def warm_start(
-    model: CaptionModel[Any], vocabulary: Vocabulary, styles: Sequence[str], start: Preset
+    model: CaptionModel[Any], tokens: Sequence[str], styles: Sequence[str], start: Start
 ) -> list[str]:
     """Copies each weight that has the same name and shape, and gives the names of the others.
 
     Words and styles go by their names, and new ones keep the values that they have.
     """
-    known, fresh = named_weights(start.model), []
-    words = _shared(vocabulary.tokens, start.vocabulary.tokens)
-    moves = {name: (axis, words) for name, axis in _BY_WORD.items()}
-    moves |= {x: (axis, _shared(styles, [*start.config.styles])) for x, axis in _BY_STYLE.items()}
+    is_one_hot = getattr(model.settings, "variant", None) == "no_e1_e2_l2"
+    by_style = _BY_STYLE | (_BY_ONE_HOT_STYLE if is_one_hot else {})
+    kinds = (_BY_WORD, tokens, start.tokens), (by_style, styles, start.styles)
+    fresh = []
     for name, weight in named_weights(model).items():
-        values = np.array(weight.numpy())
-        if name in known and name != _FROM_DATA:
-            axis, (ours, theirs) = moves.get(name, (0, (slice(None), slice(None))))
-            target, source = (np.moveaxis(x, axis, 0) for x in (values, known[name].numpy()))
-            if target.ndim == source.ndim and target[ours].shape == source[theirs].shape:
-                target[ours] = source[theirs]
-                weight.assign(values)
-                continue
-        fresh.append(name)
+        labels = {axes[name]: (ours, theirs) for axes, ours, theirs in kinds if name in axes}
+        source = None if name == _FROM_DATA else start.weights.get(name)
+        if source is not None and _fits(source.shape, weight.shape, labels):
+            weight.assign(_merged(np.array(weight.numpy()), source, labels))
+        else:
+            fresh.append(name)
     return fresh
 
 
-def _shared(ours: Sequence[str], theirs: Sequence[str]) -> tuple[Any, Any]:
-    """The indices, in each, of the names that are in both."""
-    _, own, other = np.intersect1d(ours, theirs, return_indices=True)
-    return own, other
+Labels = Mapping[int, tuple[Sequence[str], Sequence[str]]]  # For an axis: ours, and theirs.
+
+
+def _fits(source: Sequence[int], target: Sequence[int], labels: Labels) -> bool:
+    return [*source] == [len(labels[i][1]) if i in labels else n for i, n in enumerate(target)]
+
+
+def _merged(target: np.ndarray, source: np.ndarray, labels: Labels) -> np.ndarray:
+    places = [
+        np.intersect1d(*labels[axis], return_indices=True)[1:] if axis in labels else [range(n)] * 2
+        for axis, n in enumerate(target.shape)
+    ]
+    ours, theirs = zip(*places, strict=True)
+    target[np.ix_(*ours)] = source[np.ix_(*theirs)]
+    return target

@@ -5,12 +5,13 @@ B photos, G true boxes, N regions, C classes, A attributes, S x S cells, D featu
 
 from collections.abc import Mapping
 from functools import partial
-from typing import Any
+from typing import Any, ClassVar
 
 import keras
 import numpy as np
 import tensorflow as tf
 
+from keras_stylecap.core.errors import UsageError
 from keras_stylecap.core.tensor import Tensor
 from keras_stylecap.models.building_blocks import apply_dense, built
 from keras_stylecap.models.detector import boxes, losses
@@ -23,6 +24,7 @@ from keras_stylecap.models.summed_loss_model import EXAMPLES, SummedLossModel, S
 
 LOSS_TERMS = ("rpn_class_loss", "rpn_box_loss", "class_loss", "box_loss", "attribute_loss")
 _COUNTS = {name: f"{name}_count" for name in LOSS_TERMS}
+_WITH_COUNTS = "with_counts"  # An input, since a subclass's `call` may pass on no other argument.
 _DELTA_WEIGHTS = [10.0, 10.0, 5.0, 5.0]
 _OBJECT_IOU = 0.5
 _CANDIDATES = 512  # Pairs of a proposal and a class that enter NMS.
@@ -58,6 +60,9 @@ class AttributeDetector(SummedLossModel):
         >>> model.fit({**photos, "boxes": boxes, "classes": classes, "attributes": attributes})
         >>> model.predict(photos)["boxes"]
     """
+
+    free_axes: ClassVar = {"image": (1, 2)}
+    unexported = ("boxes", "classes", "attributes")  # So that an export detects.
 
     def __init__(self, num_classes: int, num_attributes: int, **kwargs: Any) -> None:
         own = {key: kwargs.pop(key) for key in DetectorSettings.model_fields if key in kwargs}
@@ -103,9 +108,7 @@ class AttributeDetector(SummedLossModel):
             self.backbone.grid_scale.adapt(np.asarray(grid, "float32"))
             self.backbone.pooled_scale.adapt(np.asarray(pooled, "float32"))
 
-    def call(
-        self, inputs: Mapping[str, Tensor], training: bool = False, with_counts: bool = False
-    ) -> dict[str, Tensor]:
+    def call(self, inputs: Mapping[str, Tensor], training: bool = False) -> dict[str, Tensor]:
         maps = self.backbone.feature_maps(inputs, training)
         if "boxes" not in inputs:
             return self._detect(maps)
@@ -113,7 +116,7 @@ class AttributeDetector(SummedLossModel):
         if "classes" not in inputs:
             return self._region_outputs(maps, given)
         terms, counts = self._loss_terms(maps, given, inputs, training)
-        if with_counts:
+        if _WITH_COUNTS in inputs or tf.distribute.has_strategy():
             terms |= {_COUNTS[name]: count for name, count in counts.items()}
         return terms
 
@@ -219,42 +222,40 @@ class AttributeDetector(SummedLossModel):
             return keras.random.uniform(tf.shape(like), seed=self.seeds)
         return np.random.default_rng(0).random(like.shape[1], "float32")
 
-    def compute_loss(
-        self,
-        x: Any = None,
-        y: Any = None,
-        y_pred: Any = None,
-        sample_weight: Any = None,
-        training: bool = True,
-    ) -> Tensor:
-        if "class_loss" not in y_pred:
-            raise ValueError("To train or evaluate, the input needs `boxes` and `classes`.")
-        self._track_terms(y_pred)
-        return self._total(y_pred)
+    def index_ranges(self) -> dict[str, range]:
+        return {"classes": range(UNKNOWN, self.num_classes)}
 
     @property
     def coupling_sums(self) -> tuple[str, ...]:
         return tuple(_COUNTS.values())
 
     def loss_sums(self, inputs: Mapping[str, Tensor], training: bool) -> Sums:
-        found = self(inputs, training=training, with_counts=True)
-        sums = {name: found[name] * found[count] for name, count in _COUNTS.items()}
-        return found | sums | {EXAMPLES: tf.cast(tf.shape(inputs["boxes"])[0], tf.float32)}
+        return super().loss_sums({**inputs, _WITH_COUNTS: tf.constant(True)}, training)
+
+    def _sum_losses(self, x: Any, y_pred: Any, sample_weight: Any) -> Sums:
+        if "class_loss" not in y_pred:
+            raise UsageError("To train or evaluate, the input needs `boxes` and `classes`.")
+        if sample_weight is not None:
+            raise UsageError(
+                "The detector takes no `sample_weight`: its terms are means over the regions of "
+                "the whole batch. Repeat the photos that are to count for more."
+            )
+        sums = {EXAMPLES: tf.cast(tf.shape(x["boxes"])[0] if x else 1, tf.float32)}
+        for name, count in _COUNTS.items():
+            sums[count] = y_pred.get(count, tf.ones(()))  # An undivided batch needs none.
+            sums[name] = y_pred[name] * sums[count]
+        return sums
 
     def loss_from(self, sums: Sums) -> Tensor:
-        return self._total(_means(sums))
-
-    def track(self, sums: Sums) -> None:
-        self._track_terms(_means(sums))
-
-    def _track_terms(self, terms: Mapping[str, Tensor]) -> None:
-        for metric in self.terms:
-            metric.update_state(terms[metric.name])
-
-    def _total(self, terms: Mapping[str, Tensor]) -> Tensor:
         """Eq. 1."""
+        terms = _means(sums)
         of_objects = tf.add_n([terms[name] for name in LOSS_TERMS[:-1]])
         return of_objects + self.settings.attribute_weight * terms["attribute_loss"]
+
+    def track(self, sums: Sums) -> None:
+        terms = _means(sums)
+        for metric in self.terms:
+            metric.update_state(terms[metric.name])
 
     def get_config(self) -> dict[str, Any]:
         sizes = {"num_classes": self.num_classes, "num_attributes": self.num_attributes}
