@@ -25,21 +25,21 @@ from keras_stylecap.training.replicas import Replicas
 from keras_stylecap.training.trainer import Trainer
 
 MODELS = ("senti_attend", "style_seqcvae", "detector")
-RATE, DECAY, WEIGHTS = 0.1, 0.3, np.array([3, 0, 0.5], "float32")
+RATE, DECAY, WEIGHTS = 0.1, 0.3, np.array([3, 0, 0.5, 1], "float32")
 
 
 def problem(name):
-    """A model without noise, three examples, and the name of one of its weights."""
+    """A model without noise, four examples, and the name of one of its weights."""
     if name == "detector":
         model, batches = replica_toys.detector()
-        labels = {key: values[:3] for key, values in batches.labels.items()}
-        return model, batches.inputs(range(3)) | labels, "class_head/kernel"
+        labels = {key: values[:4] for key, values in batches.labels.items()}
+        return model, batches.inputs(range(4)) | labels, "class_head/kernel"
     rng = np.random.default_rng(0)
-    batch = {key: values[[0, 1, 1]] for key, values in toy_batch().items()}
-    batch["regions"] = rng.normal(size=(3, 4, 9)).astype("float32")
+    batch = {key: values[[0, 1, 1, 0]] for key, values in toy_batch().items()}
+    batch["regions"] = rng.normal(size=(4, 4, 9)).astype("float32")
     if name == "senti_attend":
         return toy_model(dropout=0, style_dropout=0), batch, "query/kernel"
-    return toy_cvae(kl_weight=1), batch | {"noise": np.zeros((3, 4, 3), "float32")}, "query/kernel"
+    return toy_cvae(kl_weight=1), batch | {"noise": np.zeros((4, 4, 3), "float32")}, "query/kernel"
 
 
 def steered(name):
@@ -65,7 +65,7 @@ def expected(name):
     parts = [(1.0, batch)]
     if name != "detector":  # One caption at a time.
         parts = [
-            (weight / 3, {key: values[[row]] for key, values in batch.items()})
+            (weight / 4, {key: values[[row]] for key, values in batch.items()})
             for row, weight in enumerate(WEIGHTS)
         ]
     with tf.GradientTape() as tape:
@@ -103,7 +103,7 @@ def by_trainer(name, replicas):
     model, batch = steered(name)
 
     def dataset(shards):
-        rows = [shard.of(3) for shard in shards]
+        rows = [shard.of(4) for shard in shards]
         parts = [{k: x[own] for k, x in batch.items()} | {WEIGHT: weight} for own, weight in rows]
         first, *others = map(tf.data.Dataset.from_tensors, parts)
         return first.concatenate(*others) if others else first
@@ -150,7 +150,7 @@ def test_metrics_and_validation_take_the_words_and_the_weights_without_a_y(tmp_p
     logs = model.fit(batch, sample_weight=WEIGHTS, validation_data=validation, verbose=0).history
     wanted = np.average(missed, weights=weights)
     assert logs["logits_per_word"] == logs["val_logits_per_word"] == [pytest.approx(wanted)]
-    assert logs["val_word_loss"] == [pytest.approx(np.sum(missed * weights) / 3)]
+    assert logs["val_word_loss"] == [pytest.approx(np.sum(missed * weights) / 4)]
     accuracy = "logits_sparse_categorical_accuracy"
     assert logs[accuracy] == [pytest.approx(np.mean(logits.argmax(-1) == targets))]
 
@@ -170,7 +170,7 @@ def test_what_cannot_count_is_refused_by_name(name):
     with pytest.raises(UsageError, match="`class_weight`"):
         model.fit(batch, class_weight={0: 2})
     with pytest.raises(UsageError, match="`sample_weight`"):
-        model.evaluate(batch, sample_weight=np.ones(3 if name == "detector" else (3, 4)), verbose=0)
+        model.evaluate(batch, sample_weight=np.ones(4 if name == "detector" else (4, 4)), verbose=0)
     with pytest.raises(UsageError, match="`metrics` names attention"):
         model.evaluate(batch, verbose=0)
     with pytest.raises(UsageError, match="`metrics`"):
@@ -209,6 +209,7 @@ def test_the_trainer_keeps_a_layer_frozen_and_refuses_what_it_would_skip():
         trainer_of(Counting.from_config(model.get_config())).train_step(batch)
     model.query.trainable = False
     trainer = trainer_of(model)
+    trainer.wants_norm.assign(True)
     norm = trainer.train_step(batch)["gradient_norm"]
     moves = {
         k: w.numpy() - named_weights(model)[k].numpy()

@@ -33,6 +33,7 @@ def test_a_step_is_close_to_that_of_float32(problem, dtype):
     trainer = Trainer(model, optimizer, strategy, MachineSettings(precision=f"mixed_{dtype}"))
     if dtype == "float16":
         trainer.optimizer.dynamic_scale.assign(128)  # A run finds one that fits by itself.
+    trainer.wants_norm.assign(True)
     step = tf.function(trainer.train_step, autograph=False).get_concrete_function(batch)
     graph = step.graph.as_graph_def()
     assert types_of({"MatMul"}, graph) == {dtype}
@@ -46,6 +47,7 @@ def test_a_step_is_close_to_that_of_float32(problem, dtype):
         k: pytest.approx(float(v), rel=0.03) for k, v in wanted.items()
     }
     full = Trainer(model, optimizer, strategy, MachineSettings())
+    full.wants_norm.assign(True)
     assert float(norm) == pytest.approx(float(full.train_step(batch)["gradient_norm"]), rel=0.1)
     moved, exact = (
         np.concatenate(

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 import yaml
+from PIL import Image
 from processes import running
 from safetensors.numpy import load_file
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
@@ -15,7 +16,7 @@ from toy_runs import KILLED_WHILE_SAVING, SCRIPT, curve, progress_of, write_proj
 from toys import SCRIPTS, script
 
 import keras_stylecap
-from keras_stylecap import SentiAttend
+from keras_stylecap import AttributeDetector, SentiAttend
 from keras_stylecap.presets.preset import Preset
 from keras_stylecap.training.validation import Validator
 
@@ -130,7 +131,7 @@ def test_a_subclass_trains_and_its_checkpoint_starts_another_run(tmp_path, confi
     keras_stylecap.fit(Shifted, tmp_path / "first.yaml", tmp_path, first)
     assert curve(first, "train", "epoch_loss")[1] > 1000
     assert state(first)["model/shift"] < 0
-    assert "captions as a plain SentiAttend" in caplog.text
+    assert "saved as a plain SentiAttend" in caplog.text
     old = Preset.load(first / "last").vocabulary.tokens
 
     (tmp_path / "captions.txt").write_text("p0.jpg\tdog dog green car\n")
@@ -140,3 +141,36 @@ def test_a_subclass_trains_and_its_checkpoint_starts_another_run(tmp_path, confi
     assert old.index("dog") != new.index("dog")
     theirs, ours = (state(x)["model/word_embedding/embeddings"] for x in (first, tmp_path / "run"))
     np.testing.assert_allclose(ours[new.index("dog")], theirs[old.index("dog")], atol=1e-7)
+
+
+@pytest.mark.slow
+def test_a_detectors_subclass_trains_and_is_validated_later(tmp_path, toy_encoder):
+    class Shifted(AttributeDetector):
+        def call(self, inputs, training=False):
+            self.add_loss(1000.0)
+            return super().call(inputs, training=training)
+
+    photo = Image.new("RGB", (80, 40), "white")
+    photo.paste("red", (0, 0, 40, 20))
+    photo.save(tmp_path / "a.png")
+    boxes = [{"file": "a.png", "regions": [{"box": [0, 0, 40, 20], "label": "dog"}]}]
+    (tmp_path / "boxes.json").write_text(json.dumps(boxes))
+    run, sources = tmp_path / "run", [{"format": "plain", "boxes": "boxes.json"}]
+
+    def fit(validation, **model):
+        config = {
+            "data": {"train": sources, "validation": validation, "max_boxes": 2},
+            "model": {"grid": {"cell_dim": 4, "map_dim": 2, "head_dim": 4}, "crop_size": 2} | model,
+            "fit": {"epochs": 1},
+            "machine": {"feature_cache": str(tmp_path / "cache")},
+        }
+        (tmp_path / "config.yaml").write_text(yaml.safe_dump(config))
+        return keras_stylecap.fit(Shifted, tmp_path / "config.yaml", tmp_path, run)
+
+    assert "Best" not in fit([])
+    assert curve(run, "train", "epoch_loss")[1] > 1000
+    assert "Best" in fit(sources, min_regions=1, score_threshold=1)
+    assert json.loads((run / "last/detector.json").read_text())["model"]["min_regions"] == 1
+    stored = load_file(run / "best/detector.safetensors")["class_head/bias"]
+    assert stored.any()
+    np.testing.assert_equal(stored, state(run)["model/class_head/bias"].astype("float16"))

@@ -1,5 +1,6 @@
 """A model's weights as a safetensors file."""
 
+import logging
 from pathlib import Path
 
 import keras
@@ -8,6 +9,8 @@ from safetensors import SafetensorError
 from safetensors.numpy import load_file, save
 
 LOAD_ERRORS = (OSError, SafetensorError, TypeError, ValueError)
+
+logger = logging.getLogger(__name__)
 
 
 def named_variables(model: keras.Model) -> dict[str, keras.Variable]:
@@ -31,6 +34,14 @@ def copy_weights(source: keras.Model, target: keras.Model) -> None:
     for name, weight in named_weights(target).items():
         if name in given:
             weight.assign(given[name].numpy())
+
+
+def warn_of_subclass(subclass: type, stored_as: type) -> None:
+    logger.warning(
+        "%s is validated and saved as a plain %s, without its own code and layers.",
+        subclass.__name__,
+        stored_as.__name__,
+    )
 
 
 def weights_as_bytes(model: keras.Model, dtype: str = "float16") -> bytes:

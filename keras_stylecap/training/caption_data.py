@@ -1,6 +1,5 @@
 """From photos and captions to a model's batches, and from the trained model to a preset."""
 
-import logging
 import math
 import os
 from collections import Counter
@@ -15,7 +14,7 @@ import tensorflow as tf
 from keras_stylecap.core.errors import UsageError
 from keras_stylecap.data.batches import CaptionBatches
 from keras_stylecap.models.caption_model import CaptionModel
-from keras_stylecap.models.stored_weights import copy_weights
+from keras_stylecap.models.stored_weights import copy_weights, warn_of_subclass
 from keras_stylecap.models.style_seqcvae_settings import StyleSeqCVAESettings
 from keras_stylecap.presets.config import CONFIG_FILE, WEIGHTS_FILE, PresetConfig
 from keras_stylecap.presets.preset import MODEL_CLASSES, Preset
@@ -28,8 +27,6 @@ from keras_stylecap.training.validation import Validator
 
 Model = TypeVar("Model", bound=CaptionModel[Any])
 _ADAPT_PHOTOS = 1000  # The sample that the features' scale is taken from.
-
-logger = logging.getLogger(__name__)
 
 
 class CaptionData:
@@ -51,7 +48,7 @@ class CaptionData:
         >>> data = CaptionData("my.yaml", "my_data")
         >>> model = data.build_model(SentiAttend, hidden_dim=256)
         >>> model.compile(optimizer="adam")
-        >>> model.fit(data.training_dataset(), epochs=10)
+        >>> model.fit(data.training_dataset(), epochs=10, shuffle=False)
         >>> data.save_to_preset(model, "my_preset")
     """
 
@@ -107,8 +104,8 @@ class CaptionData:
             check_attribute_prior(config, self.root)
             table = attribute_prior_table(config, corpus, self.root)
             own["num_attributes"] = len(table)
-        sizes = len(self.vocabulary), len(self.styles), self.feature_dim
-        model = model_class(*sizes, **own, **settings)
+        own |= settings
+        model = model_class(len(self.vocabulary), len(self.styles), self.feature_dim, **own)
         self._check_fits(model)
         if table is not None:
             model.prior.table.assign(table)
@@ -191,9 +188,5 @@ def _as_stored(model: CaptionModel[Any]) -> CaptionModel[Any]:
     sizes = model.vocabulary_size, model.num_styles, model.feature_dim
     stored = base(*sizes, **model.settings.model_dump())
     copy_weights(model, stored)
-    logger.warning(
-        "A preset of %s captions as a plain %s does, without the subclass's code and layers.",
-        type(model).__name__,
-        base.__name__,
-    )
+    warn_of_subclass(type(model), base)
     return stored

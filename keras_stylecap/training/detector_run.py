@@ -12,7 +12,7 @@ import tensorflow as tf
 
 from keras_stylecap.core.files import write_whole
 from keras_stylecap.data.batches import BoxBatches
-from keras_stylecap.models.stored_weights import copy_weights
+from keras_stylecap.models.stored_weights import copy_weights, warn_of_subclass
 from keras_stylecap.models.summed_loss_model import SummedLossModel
 from keras_stylecap.training.config import DetectorTrainingConfig
 from keras_stylecap.training.detector_corpus import DetectorCorpus
@@ -52,6 +52,7 @@ class DetectorRun(TrainingRun):
         self.finder = RegionFinder(corpus.detector)
         self.model = self.finder.model
         if model_class is not type(self.model):
+            warn_of_subclass(model_class, type(self.model))
             self.model = model_class.from_config(self.model.get_config())
             copy_weights(self.finder.model, self.model)
         self.validator = DetectorValidator(self.finder, corpus.validation, corpus.inputs)

@@ -30,7 +30,8 @@ class ProgressLines(keras.callbacks.Callback):
 
     def on_epoch_end(self, epoch: int, logs: dict[str, float]) -> None:
         took = timedelta(seconds=round(time.perf_counter() - self.began))
-        values = ", ".join(f"{name} {value:.4g}" for name, value in logs.items())
+        names = sorted(logs, key=lambda x: (x.startswith("val_"), x not in ("loss", "val_loss")))
+        values = ", ".join(f"{name} {logs[name]:.4g}" for name in names)
         self._print(f"{self.title} took {took}: {values}", stays=True)
 
     def _print(self, line: str, stays: bool) -> None:

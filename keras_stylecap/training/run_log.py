@@ -22,7 +22,7 @@ class RunLog(keras.callbacks.TensorBoard):
 
     def __init__(self, folder: Path, every: int, profile: tuple[int, int] | None) -> None:
         super().__init__(folder, write_graph=False, profile_batch=profile or 0)
-        self.every = every
+        self.every, self.steps, self.seconds = every, 0, 0.0
 
     def on_epoch_begin(self, epoch: int, logs: dict[str, float] | None = None) -> None:
         super().on_epoch_begin(epoch, logs)
@@ -30,9 +30,11 @@ class RunLog(keras.callbacks.TensorBoard):
         self._start_window()
 
     def on_train_batch_begin(self, batch: int, logs: dict[str, float] | None = None) -> None:
-        self.is_replayed = self.model.steps_to_skip > 0
+        self.is_replayed, self.step = self.model.steps_to_skip > 0, self.steps_before + batch + 1
         if not self.is_replayed:
             super().on_train_batch_begin(batch, logs)
+            if self.step % self.every == 0:
+                self.model.wants_norm.assign(True)
             self.began = time.perf_counter()
 
     def on_train_batch_end(self, batch: int, logs: dict[str, float] | None = None) -> None:
@@ -40,8 +42,8 @@ class RunLog(keras.callbacks.TensorBoard):
             return
         self.steps, self.seconds = self.steps + 1, self.seconds + time.perf_counter() - self.began
         super().on_train_batch_end(batch)
-        if (step := self.steps_before + batch + 1) % self.every == 0:
-            with self._train_writer.as_default(step):
+        if self.step % self.every == 0:
+            with self._train_writer.as_default(self.step):
                 for name, value in self._window().items():
                     tf.summary.scalar(f"batch_{name}", value)
             self._train_writer.flush()
@@ -54,7 +56,7 @@ class RunLog(keras.callbacks.TensorBoard):
 
     def _start_window(self) -> None:
         self.steps, self.seconds, self.totals = 0, 0.0, self.model.metric_totals()
-        self.model.gradient_norm.reset_state()
+        self.model.wants_norm.assign(False)
 
     def _window(self) -> dict[str, float]:
         """Means since the last point. Keras's own logs are means since the epoch began."""
@@ -65,7 +67,7 @@ class RunLog(keras.callbacks.TensorBoard):
         }
         return values | {
             "learning_rate": float(self.model.optimizer.learning_rate),
-            "gradient_norm": float(self.model.gradient_norm.result()),
+            "gradient_norm": float(self.model.gradient_norm),
             "steps_per_second": self.steps / self.seconds,
         }
 

@@ -57,7 +57,8 @@ class Trainer(keras.Model):
         self.compile(optimizer, jit_compile=machine.jit_compile)
         self.trackers = [keras.metrics.Mean(name="loss"), *model.metrics]
         self.track_terms = model.track
-        self.gradient_norm = keras.metrics.Mean(name=GRADIENT_NORM)  # Before clipping.
+        # The last step's, before clipping. It costs a pass over the gradients, so it is on request.
+        self.gradient_norm, self.wants_norm = tf.Variable(0.0), tf.Variable(False)
         compiled = tf.function(jit_compile=self.jit_compile, autograph=False)
         self._sums, self._gradients = compiled(self._sums_of), compiled(self._gradients_of)
 
@@ -99,7 +100,8 @@ class Trainer(keras.Model):
             totals = _all_reduce(totals)
         gradients, sums, seeds = self._gradients(batch, seeds, totals)
         gradients, sums = _all_reduce((gradients, sums))
-        norm = tf.linalg.global_norm(gradients) / self.optimizer.scale_loss(tf.ones(()))
+        norm = tf.cond(self.wants_norm, lambda: tf.linalg.global_norm(gradients), lambda: 0.0)
+        norm /= self.optimizer.scale_loss(tf.ones(()))
         self.optimizer.apply(gradients, self.mirror.trainable_variables)
         for state, seed in zip(self._seed_states(), seeds, strict=True):
             state.assign(seed - offset)
@@ -124,10 +126,8 @@ class Trainer(keras.Model):
             sums = self.strategy.experimental_local_results(everywhere)[0]
             self.trackers[0].update_state(self.mirror.total_loss(sums), sums[EXAMPLES])
             self.track_terms(sums)
-            if GRADIENT_NORM in sums:  # A step that overflows in float16 is skipped.
-                counts = tf.math.is_finite(sums[GRADIENT_NORM])
-                norm = tf.where(counts, sums[GRADIENT_NORM], 0.0)
-                self.gradient_norm.update_state(norm, tf.cast(counts, tf.float32))
+            if GRADIENT_NORM in sums:
+                self.gradient_norm.assign(sums[GRADIENT_NORM])
             return self.get_metrics_result()
 
         return tf.function(run, autograph=False)

@@ -165,11 +165,14 @@ class TrainingRun(ABC):
 
     def _save_under_new_settings(self) -> None:
         """Gives both models a changed search, and scores the best so that later epochs compare."""
-        epoch, logs = self.progress.best_epoch, dict[str, float]()
+        done, logs = self.progress.epochs_done, dict[str, float]()
         if self._load(self.last):
-            self.save([self.last], self._note(self.progress.epochs_done, {}))
-        if self._load(self.best):
-            self._takes_the_lead(epoch, logs)
+            self.save([self.last], self._note(done, {}))
+        # Where validation was off until now, the last is the best so far.
+        source, epoch = (
+            (self.best, self.progress.best_epoch) if self.best.exists() else (self.last, done)
+        )
+        if self._load(source) and (self._takes_the_lead(epoch, logs) or source == self.best):
             self.save([self.best], self._note(epoch, logs))
         checkpoint.write_progress(self.checkpoint, self.progress)
         self._write_settings()
