@@ -6,7 +6,10 @@ import os
 import numpy as np
 import pytest
 import tensorflow as tf
+import yaml
 from PIL import Image
+from processes import running
+from toys import SCRIPTS
 
 from keras_stylecap.training import devices, replicas
 from keras_stylecap.training.config import DetectorTrainingConfig
@@ -55,16 +58,22 @@ def test_gpu_workers_ask_for_nccl_and_for_memory_on_demand(monkeypatch, gpus, ki
     assert os.environ["TF_FORCE_GPU_ALLOW_GROWTH"] == "true"
 
 
-def test_with_xla_a_resnet_detector_sees_few_shapes_and_the_same_pixels(tmp_path):
+def write_photos(folder, sizes):
+    """Gives the `data` of a detector's config."""
     rng, photos = np.random.default_rng(0), []
-    for index, size in enumerate(rng.integers(40, 100, (24, 2))):
-        Image.fromarray(rng.integers(0, 256, (*size, 3), "uint8")).save(tmp_path / f"{index}.png")
+    for index, size in enumerate(sizes):
+        Image.fromarray(rng.integers(0, 256, (*size, 3), "uint8")).save(folder / f"{index}.png")
         photos.append({"file": f"{index}.png", "regions": [{"box": [1, 1, 30, 30], "label": "a"}]})
-    (tmp_path / "boxes.json").write_text(json.dumps(photos))
+    (folder / "boxes.json").write_text(json.dumps(photos))
+    return {"train": [{"format": "plain", "boxes": "boxes.json"}], "max_boxes": 2}
+
+
+def test_with_xla_a_resnet_detector_sees_few_shapes_and_the_same_pixels(tmp_path):
+    data = write_photos(tmp_path, np.random.default_rng(0).integers(40, 100, (24, 2)))
 
     def images(xla):
         config = {
-            "data": {"train": [{"format": "plain", "boxes": "boxes.json"}]},
+            "data": data,
             "model": {"resnet": {"short_side": 64, "long_side": 128}},
             "fit": {"batch_size": 2},
             "machine": {"jit_compile": xla},
@@ -79,3 +88,22 @@ def test_with_xla_a_resnet_detector_sees_few_shapes_and_the_same_pixels(tmp_path
     assert {side for x in padded for side in x.shape[1:3]} <= {64, 96, 128}
     for small, large in zip(tight, padded, strict=True):
         np.testing.assert_equal(large[:, : small.shape[1], : small.shape[2]], small)
+
+
+@pytest.mark.slow
+def test_xla_compiles_a_resnet_detector_twice_for_eight_shapes_of_photo(tmp_path):
+    resnet = {"name": "timm/resnet18.a1_in1k", "short_side": 32, "long_side": 64}
+    config = {
+        "data": write_photos(tmp_path, [(40, width) for width in range(44, 76, 4)]),
+        "model": {"resnet": resnet, "train_proposals": [16, 4], "crop_size": 2},
+        "fit": {"epochs": 1, "batch_size": 1},
+        "machine": {"jit_compile": True},
+    }
+    (tmp_path / "config.yaml").write_text(yaml.safe_dump(config))
+    command = [SCRIPTS / "train_detector.py", "--config", tmp_path / "config.yaml"]
+    command += ["--data", tmp_path, "--out", tmp_path / "run"]
+    dump = f" --xla_dump_to={tmp_path / 'dump'} --xla_dump_hlo_module_re=gradients"
+    with running(tmp_path, (command, {"XLA_FLAGS": os.environ["XLA_FLAGS"] + dump})) as wait:
+        statuses, logs = wait()
+    assert statuses == [0], logs
+    assert len(list(tmp_path.glob("dump/*before_optimizations.txt"))) == 2
