@@ -41,11 +41,18 @@ def read(folder, content, format, **keys):
 def test_instances_lose_crowds_and_flat_boxes_and_keep_empty_photos(tmp_path):
     dogs = (LabelledBox((0.1, 0.1, 0.5, 0.5), "dog"), LabelledBox((0.75, 0.5, 1, 1), "dog"))
     assert read(tmp_path, INSTANCES, "coco") == [
-        (tmp_path / "7.jpg", dogs),
-        (tmp_path / "8.jpg", ()),
+        (tmp_path / "7.jpg", dogs, False),
+        (tmp_path / "8.jpg", (), False),
     ]
     with pytest.raises(DataError, match="category 18"):
         read(tmp_path, INSTANCES | {"categories": []}, "coco")
+
+
+def test_entities_teach_the_classes_of_the_kinds_asked_for(tmp_path):
+    [photo] = read(tmp_path, INSTANCES, "entities", kinds="pet")
+    assert (photo.boxes[0].label, photo.has_labels) == ("dog", False)
+    with pytest.raises(UsageError, match="no kind pets"):
+        read(tmp_path, INSTANCES, "entities", kinds="pets")
 
 
 def test_entities_have_attributes_and_no_class(tmp_path):

@@ -21,6 +21,7 @@ def import_tensorflow_quietly(find_devices: bool = True) -> None:
     """Imports TensorFlow and finds its devices."""
     # This allocator reuses freed memory, which saves a large model a tenth of its time.
     os.environ.setdefault("TF_CPU_ALLOCATOR_USE_BFC", "true")
+    os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
     os.environ["KERAS_BACKEND"] = "tensorflow"
     with quietly():
         import tensorflow as tf
