@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 from toys import bottom_up_row
 
-from keras_stylecap import DataError, read_bottom_up
+from keras_stylecap import DataError, UsageError, read_bottom_up
 from keras_stylecap.data.batches import BoxBatches
 from keras_stylecap.data.box_source import BoxSource
 from keras_stylecap.data.detector_inputs import ScaledPhotos
