@@ -158,9 +158,7 @@ def test_a_stored_line_is_spelled_as_it_was_written(text):
 def test_a_generated_caption_is_punctuated_by_rule_by_the_model_and_by_its_names():
     assert written("i think i see a dog's bowl") == "I think I see a dog's bowl."
     predicted = [*word_forms("a big, Swiss clock,"), 0, 0]
-    text = written(
-        "a big swiss clock", punctuate=lambda _: tf.one_hot([predicted], 2 * CASES)
-    )
+    text = written("a big swiss clock", punctuate=lambda _: tf.one_hot([predicted], 2 * CASES))
     assert text == "A big, Swiss clock."
     names = [("great dane", [CAPITAL, CAPITAL]), ("usb cable", [UPPER, 0])]
     text = written("a great dane has a great usb cable", names=names)

@@ -20,7 +20,9 @@ from keras_stylecap.training.trainer import Trainer
 
 CONFIGS = SCRIPTS / "configs"
 DETECTORS = sorted(path.stem for path in CONFIGS.glob("detector*.yaml"))
-CAPTIONERS = sorted({path.stem for path in CONFIGS.glob("*.yaml")} - {"results", "everyday_data", *DETECTORS})
+CAPTIONERS = sorted(
+    {path.stem for path in CONFIGS.glob("*.yaml")} - {"results", "everyday_data", *DETECTORS}
+)
 
 
 def assert_a_step_moves(model, config, batch):

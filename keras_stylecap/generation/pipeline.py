@@ -326,16 +326,18 @@ class CaptionPipeline:
         pool = pool._replace(tokens=tf.ensure_shape(pool.tokens, [None, places]))
         best, scores = select(pool, n, overlap_penalty)
         best = best._replace(scores=scores)
-        cases, confidence = 0, tf.zeros_like(scores) + NO_CONFIDENCE
+        cases, in_name, confidence = 0, False, tf.zeros_like(scores) + NO_CONFIDENCE
         if self.extractor.table and photo.slots:
             own_cases = tf.gather(self.extractor.table.cases, photo.slots.rows)
-            cases = name_cases(self._name_starts(photo, best.tokens), own_cases)
+            starts = self._name_starts(photo, best.tokens)
+            goes_on = tf.sign(tf.pad(photo.inputs["concept_words"][:, 0, 1:], [[0, 0], [0, 1]]))
+            cases, in_name = name_cases(starts, own_cases), name_cases(starts, goes_on) > 0
             if weights := self._confidence_weights:
                 signs = self.subject_signs(photo, best.tokens)
                 confidence = tf.sigmoid(tf.linalg.matvec(signs, weights))
                 if spellings:  # The caller vouches for a subject.
                     confidence = tf.where(spellings.names[0] == "", confidence, 1.0)
-        texts, sentences = self._sentences(best, cases, voice, spellings)
+        texts, sentences = self._sentences(best, cases, voice, spellings, in_name)
         return Captions._make([*best[:4], best.retrieved, texts, sentences, confidence])
 
     def _name_starts(self, photo: PhotoFeatures, tokens: Tensor) -> Tensor:

@@ -41,12 +41,19 @@ class SentenceWriter:
         name_cases: Tensor = 0,
         voice: Tensor = 0,
         spellings: Spellings | None = None,
+        in_name: Tensor = False,
     ) -> tuple[Tensor, Tensor]:
-        """The texts and the sentences, [N]. `name_cases` [N, T] has concepts' own capitals."""
+        """The texts and the sentences, [N].
+
+        Args:
+            name_cases: [N, T], the concepts' own capitals.
+            in_name: [N, T], true where a concept's name goes on, and so has no mark.
+        """
         tokens = found.tokens
         words = tf.where(tokens == PAD, "", tf.gather(self.lookup.tokens, tokens))
         by_voice = [tf.argmax(logits(tokens), -1, tf.int32) for logits in self.form_logits]
         forms = tf.gather(by_voice, voice) if by_voice else tf.zeros_like(tokens)
+        forms = tf.where(in_name, forms % CASES, forms)
         forms = tf.where(found.retrieved[:, None], found.forms, forms)
         marks = tf.where(tokens == PAD, "", tf.gather(MARKS, forms // CASES))
         ends = is_among(tf.constant(ENDINGS), marks)
@@ -91,7 +98,7 @@ def name_starts(tokens: Tensor, names: Tensor) -> Tensor:
 
 
 def name_cases(starts: Tensor, cases: Tensor) -> Tensor:
-    """[N, T]: each word's case in a name that it is part of, from the slots' `cases` [K, L]."""
+    """[N, T]: each word's value in a name that it is part of, from the slots' `cases` [K, L]."""
     from_start = tf.reduce_max(tf.cast(starts, tf.int32)[..., None] * cases, 2)
     places = starts.shape[1]
     shifted = [

@@ -22,4 +22,6 @@ search:
   diversity: 0.4
   draws: 4
   grounding: individual
-  sure_attribute: 0.5
+  sure_attribute: 0.4
+  attribute_penalty: 5
+  length_penalty: 0.8

@@ -15,9 +15,9 @@ from reports.markdown import table
 
 CAPTIONS, PHOTOS = 20, 200
 OURS, SAMPLED = "Style-SeqCVAE", "Senti-Attend, sampled"
-# Each model's other settings are those with its best oracle CIDEr on Flickr8k dev.
-SHARED: dict[str, Any] = {}
-DIVERSITIES, TEMPERATURES = (0.5, 0.8, 1.3), (0.4, 0.6, 0.8)
+# Both models did best with these on Flickr8k dev.
+SHARED: dict[str, Any] = {"length_penalty": 1, "overdraw": 3, "overlap_penalty": 1}
+DIVERSITIES, TEMPERATURES = (0.8, 1.3), (0.5, 0.6, 0.8)
 
 
 class Point(NamedTuple):
@@ -44,15 +44,12 @@ def measure(run: EvaluationRun, photos: int | None, **changes: Any) -> Point:
 
 
 def curves(ours: EvaluationRun, rival: EvaluationRun) -> Curves:
-    """The rival gets our number of draws and our overlap penalty, and ranks by its own scores."""
+    """Each model ranks its draws by its own scores."""
     search = ours.config.search_for(NEUTRAL)
-    picking = {"overdraw": search.overdraw, "overlap_penalty": search.overlap_penalty}
     return {
         OURS: {f"diversity {x}": measure(ours, PHOTOS, diversity=x, **SHARED) for x in DIVERSITIES},
         SAMPLED: {
-            f"temperature {x}": measure(
-                rival, PHOTOS, method="sample", temperature=x, **picking, **SHARED
-            )
+            f"temperature {x}": measure(rival, PHOTOS, method="sample", temperature=x, **SHARED)
             for x in TEMPERATURES
         },
         f"{OURS} as shipped": {f"diversity {search.diversity}": measure(ours, PHOTOS)},

@@ -3,6 +3,7 @@
 So a model learns the manner of a few sentences, and takes the subject from the photo's concepts.
 """
 
+import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -21,7 +22,6 @@ _DETERMINERS = {"the", "a", "an", "your", "that", "yer", "every"}
 _TANGIBLE = ("thing", "food", "plant", "animal")
 _NEIGHBOURS, _NEAR_SHARE = 200, 0.5
 _UNSAID_DETAILS, _COMMON_DETAILS = 4, 300
-_WITHOUT_SUBJECT_SHARE = 0.2  # Or a model would prefer those sentences, which are easier.
 
 
 class SentenceExamples:
@@ -44,16 +44,19 @@ class SentenceExamples:
         self._details = [*details][:_COMMON_DETAILS]
 
     @property
+    def mostly_have_subjects(self) -> bool:
+        return 2 * self.subjects.count(None) <= len(self.subjects)
+
+    @property
     def subject_words(self) -> set[str]:
         pairs = zip(self.captions, self.subjects, strict=True)
         return {word for x, span in pairs if span for word, _ in x[span[0] : span[1]]}
 
-    def __call__(self, make: ConceptExamples, style: int, copies: int) -> Iterator[Example]:
-        pairs = [
-            self._retold(caption, subject)
-            for caption, subject in zip(self.captions, self.subjects, strict=True)
-            for _ in range(copies if subject else max(round(copies * _WITHOUT_SUBJECT_SHARE), 1))
-        ]
+    def __call__(self, make: ConceptExamples, style: int, count: int) -> Iterator[Example]:
+        given = [*zip(self.captions, self.subjects, strict=True)]
+        # A sentence whose subject is no concept would be said of any photo, word for word.
+        given = [x for x in given if x[1]] if self.mostly_have_subjects else given
+        pairs = [self._retold(*x) for x in given for _ in range(math.ceil(count / len(given)))]
         slots = text_slots(self.table, [shown for _, shown in pairs], self.seed)
         for (caption, _), (own, _) in zip(pairs, slots, strict=True):
             yield make(None, style, caption, own, certainty=0.4)
@@ -94,6 +97,6 @@ class SentenceExamples:
             before[-1] = (article_for(name[0]), before[-1][1])
         modifiers = [word for word, _ in before[-2:] if word in self.table.probe.modifiers]
         said = [*((word, 0) for word in first), (last, caption[stop - 1][1])]
-        # So a plural is written only of a photo that shows several.
-        count = [str(self.rng.choice(["two", "three"]))] * form
+        # A plural needs a photo that shows several, and a singular does for any.
+        count = [str(self.rng.choice(["two", "three"]))] * int(form or self.rng.random() < 0.5)
         return [*before, *said, *caption[stop:]], [*count, *name, *modifiers, "on", *unsaid]

@@ -1,7 +1,6 @@
 """Teaches a style from sentences that have no photos."""
 
 import logging
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -44,17 +43,16 @@ def teach_sentences(
     config, table, model = preset.config, preset.concept_table, preset.voices[-1]
     assert table
     retell = SentenceExamples(table, sentences, seed)
-    if 2 * (lacking := retell.subjects.count(None)) > len(sentences):
+    if not retell.mostly_have_subjects:
         logger.warning(
             "%d of the %d sentences name no thing that the model knows, so its captions may "
             'not name the subject. Write "this mug", and not "this one".',
-            lacking,
+            retell.subjects.count(None),
             len(sentences),
         )
     vocabulary = base.vocabulary.extended(config.taught_words)
     make = ConceptExamples(table, vocabulary, MAX_WORDS, 0, seed)
-    copies = math.ceil(epochs * EXAMPLES_PER_EPOCH / len(sentences))
-    examples = list(retell(make, config.style_index(style), copies))
+    examples = list(retell(make, config.style_index(style), epochs * EXAMPLES_PER_EPOCH))
     photos = NoPhotos(model.feature_dim, config.model.get("num_attributes") or 0)
     # Each epoch draws its share of the retellings afresh.
     shares = dict.fromkeys(CaptionBatches.groups(examples), EXAMPLES_PER_EPOCH / len(examples))
