@@ -116,7 +116,7 @@ class RegionFinder:
         if self.namer:
             chances = output["attributes"][photo, : tf.size(labels)]
             chances = tf.where(chances > settings.attribute_threshold, chances, 0)
-            named = self.namer(named, found.classes, chances, inputs["grid"][photo])
+            named = self.namer(named, chances, inputs["grid"][photo])
         sure = tf.maximum(count(named.scores > settings.score_threshold), settings.min_regions)
         most = tf.minimum(sure, settings.max_regions) if masked else None
         return named.at(tf.range(tf.size(named.scores))[:most])

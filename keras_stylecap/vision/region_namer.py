@@ -1,6 +1,6 @@
 """An open vocabulary for the detector: names its regions from the list of concepts.
 
-N regions, C concepts, K trained classes, A attributes, S x S cells, D feature width.
+N regions, C concepts, A attributes, S x S cells, D feature width.
 """
 
 import numpy as np
@@ -16,43 +16,29 @@ from keras_stylecap.vision.detector_config import DetectorConfig
 from keras_stylecap.vision.features import NamedRegions
 from keras_stylecap.vision.siglip import SiglipPoolingHead
 
-_PEOPLE = ("person", "child", "couple")
 # No box holds an event, and "person" says all that is known of one.
-_UNNAMED = (*_PEOPLE, "event", "solemn")
+_UNNAMED = ("person", "child", "couple", "event", "solemn")
 # At full sharpness the head finds the photo's subject in any box that touches it.
 _SHARPNESS = 0.5
-# A class loses score once the concepts give it less than this. A small box's view is blurred by
-# its surroundings, so it loses less.
-_FAIR_CHANCE, _DOUBT, _DOUBT_BY_AREA = 0.1, 0.1, 0.3
 _BOX_POWER, _LARGE, _WHOLE_PHOTO = 0.25, 0.15, 0.9
 
 
 class RegionNamer:
     def __init__(self, config: DetectorConfig, matcher: ConceptMatcher) -> None:
         assert config.encoder
-        self.matcher, concepts, table = matcher, matcher.concepts, config.table
+        self.matcher, concepts = matcher, matcher.concepts
         checkpoint = download(config.encoder.name, "model.safetensors", config.encoder.revision)
         self._head = SiglipPoolingHead(checkpoint)
-        kinds, names, broader = (
-            np.array([getattr(x, field) for x in concepts]) for field in ("kind", "name", "broader")
-        )
-        nouns = [[label, *map(" ".join, table.nouns_for(label))] for label in config.classes]
-        supports = np.array([np.isin(names, own) | np.isin(broader, own) for own in nouns])
-        supports[np.equal(config.classes, "person")] |= np.isin(kinds, _PEOPLE)
-        supports[~supports.any(axis=1)] = True  # Nothing can contradict a class that it lacks.
-        self._supports = tf.constant(supports)  # [K, C]
+        kinds, names = np.array([(x.kind, x.name) for x in concepts]).T
         self._is_name = tf.constant(~np.isin(kinds, _UNNAMED) & ~np.isin(names, config.classes))
         self._names = tf.constant(names.tolist())
         # What may be said of most classes, such as a colour, may be said of anything.
         self._fits_anything = tf.constant(config.fits.mean(axis=0) > 0.5)
 
-    def __call__(
-        self, found: NamedRegions, classes: Tensor, attributes: Tensor, grid: Tensor
-    ) -> NamedRegions:
-        """The trained classes' regions, less sure where the concepts disagree, and the named ones.
+    def __call__(self, found: NamedRegions, attributes: Tensor, grid: Tensor) -> NamedRegions:
+        """The trained classes' regions, and the named ones among them.
 
         Args:
-            classes: [N], the index of each label.
             attributes: [N, A], whether or not they fit the class.
             grid: [S, S, D].
         """
@@ -62,9 +48,6 @@ class RegionNamer:
         pooled = self._head.pool(cells, cell_shares(boxes, side), _SHARPNESS)[0]
         chances = self.matcher(pooled)[0]
         areas = tf.reduce_prod(found.boxes[:, 2:] - found.boxes[:, :2], 1)
-        support = tf.reduce_sum(tf.where(tf.gather(self._supports, classes), chances, 0), 1)
-        trust = tf.minimum(support / _FAIR_CHANCE, 1) ** (_DOUBT + _DOUBT_BY_AREA * areas)
-
         best = tf.argmax(chances, 1)
         size = tf.minimum(areas / _LARGE, 1) * tf.where(areas > _WHOLE_PHOTO, 0.1, 1.0)
         scores = tf.reduce_max(chances, 1) * (found.scores * size) ** _BOX_POWER
@@ -79,6 +62,5 @@ class RegionNamer:
             scores,
             tf.where(self._fits_anything, attributes, 0),
         ).at(order)
-        trained = found._replace(scores=found.scores * trust)
-        both = NamedRegions(*(tf.concat(pair, 0) for pair in zip(trained, named, strict=True)))
+        both = NamedRegions(*(tf.concat(pair, 0) for pair in zip(found, named, strict=True)))
         return both.at(tf.argsort(-both.scores, stable=True))
