@@ -7,7 +7,6 @@ import tensorflow as tf
 
 from keras_stylecap.core.tensor import Tensor
 from keras_stylecap.generation.constraints import Constraints
-from keras_stylecap.generation.token_lookup import TokenLookup
 from keras_stylecap.graph_ops import distinct, index_in, is_among, pad_or_cut, split_all
 from keras_stylecap.text.english import CONSONANT_SOUND, VOWEL_SOUND
 from keras_stylecap.text.vocabulary import NAMES
@@ -18,10 +17,11 @@ _SPELLED_OUT = r"[AEFHILMNORSX][A-Z&\d]\P{Ll}?(?:\PL.*)?"  # "an H&M", "an LED"
 
 
 def with_placeholders(
-    given: Constraints, lookup: TokenLookup, banned: Tensor
+    given: Constraints, known: Tensor, common: Tensor, banned: Tensor
 ) -> tuple[Constraints, Tensor]:
     """A placeholder for each name or unknown word to include, and each placeholder's text.
 
+    `known` are all the words, and `common` the model's own: with a capital, any other is a name.
     An unknown word that is `banned` stays, and so does any past the last placeholder, for
     `Constraints.error` to name.
     """
@@ -34,7 +34,9 @@ def with_placeholders(
     def has_any(flags: Tensor) -> Tensor:
         return tf.reduce_any(words.with_values(flags), 1)
 
-    is_new = has_any(~is_among(lookup.tokens, words.values))
+    is_new = has_any(~is_among(known, words.values))
+    is_rare = has_any(~is_among(common, words.values))
+    is_new |= is_rare & tf.strings.regex_full_match(typed, r"\p{Lu}\p{Ll}+")
     is_new &= ~has_any(
         is_among(banned, words.values) | tf.strings.regex_full_match(words.values, ".*/.*")
     )

@@ -192,7 +192,7 @@ class CaptionPipeline:
     def error(self, constraints: Constraints, options: SelectedOptions) -> Tensor:
         """Why no caption can keep `constraints`, whatever the photo, or an empty string."""
         if self.extractor.table:
-            constraints = with_placeholders(constraints, self.lookup, self._banned)[0]
+            constraints = self._with_placeholders(constraints)[0]
 
         def infeasible() -> Tensor:
             rules = self._rules_for(options)
@@ -212,12 +212,19 @@ class CaptionPipeline:
         with tf.init_scope():
             return SubjectNaming(self.extractor.table, self.vocabulary, self.lookup)
 
+    def _with_placeholders(self, given: Constraints) -> tuple[Constraints, Tensor]:
+        assert self.extractor.table
+        known = self.lookup.tokens
+        return with_placeholders(
+            given, known, known[: self.extractor.table.own_words], self._banned
+        )
+
     def _asked(
         self, photo: PhotoFeatures, options: SelectedOptions, given: Constraints | None
     ) -> _Asked:
         if given is None or not self.extractor.table:
             return _Asked(given)
-        given, names = with_placeholders(given, self.lookup, self._banned)
+        given, names = self._with_placeholders(given)
         # In Python it is known at once that there is no name.
         if tf.get_static_value(tf.reduce_all(names == "")):
             return _Asked(given)

@@ -18,7 +18,7 @@ from keras_stylecap.generation.constraints import STAND_INS, Constraints
 from keras_stylecap.generation.sentence_writer import name_starts
 from keras_stylecap.generation.token_lookup import TokenLookup
 from keras_stylecap.graph_ops import count, index_in, is_among, split_all
-from keras_stylecap.text.claims import PADDING
+from keras_stylecap.text.claims import PADDING, POSTURES
 from keras_stylecap.text.concepts import MAX_NAME_WORDS
 from keras_stylecap.text.english import FUNCTION_WORDS, PREPOSITIONS
 from keras_stylecap.text.sentences import CAPITAL, CASES
@@ -28,21 +28,24 @@ from keras_stylecap.vision.feature_extractor import PhotoFeatures
 
 _INDEFINITE = {"a", "an", "two", "three", "four", "five", "several", "some"}
 _DETERMINERS = _INDEFINITE | {"the", "this", "these", "that", "our", "your", "my"}
+_QUANTIFIERS = {"every", "no", "each", "any", "all", "another", "one", "more"}
 _HAS_DETERMINER = r"(?i:the|an?|my|our|your|his|her|their|this|these) .*|\pL+['\x{2019}]s \pL.*"
 # What follows a name's head word: "Mug with Lid", "Mug, Blue", "Mug 300 ml", "Mug XL".
 _AFTER_HEAD = r"(?: (?:with|for|in|of|by|from|[-|/\x{2013}\x{2014}]) |, | ?\().*"
 _SIZES = r"(?: (?:\S*\pN\S*|x*[sml]|x+l|ml|oz|cm|mm|kg|g|\PL+))+$"
 _LOOKS_PLURAL = r".*[^sui']s"
 _PROPER = r"(?:(?:(?:Mc|O')?\p{Lu}(?:\p{Ll}+\.?|\.)|and|&|de|van|von)(?:[ -]|$)){1,4}"
+_PLACE = r"(?:Mount|Lake|Cape|Port|Fort|Loch) \p{Lu}\p{Ll}+"
 _SEVERAL = r".* (?:and|&) .*"
 
 _LIVING, _SETTINGS = ("person", "child", "couple", "animal"), ("place", "event", "picture")
 # How the chance of a concept is weighed, and the share of the best weight that a stand-in needs.
 _NAMED_ODDS, _LIVING_ODDS, _SETTING_ODDS, _LEAST_SHARE = 300.0, 20.0, 0.2, 0.3
+_BYSTANDER_ODDS = 0.01
 _LEAST_CHANCE = 0.002  # A concept that the name has is taken to have this much.
-_SURELY = 0.5
+_SURELY, _SURE_OF_NOUN = 0.5, 0.1
 _SHOWN = 0.02  # With this chance, a concept counts wherever in the name it stands.
-_LOST_STYLE_COST, _LOST_WORD_COST = 2.0, 0.3
+_LOST_STYLE_COST, _LOST_WORD_COST, _AWKWARD_COST = 2.0, 0.3, 1.0
 _MOST_BETWEEN = 2  # Other words than known modifiers, between a determiner and its noun.
 
 
@@ -75,18 +78,17 @@ class SubjectNaming:
         self._is_one_word = tf.constant(~words[..., 1].any(axis=1))
         self._is_living = tf.constant([x.kind in _LIVING for x in concepts])
         self._is_setting = tf.constant([x.kind in _SETTINGS for x in concepts])
+        self._is_person = tf.constant([x.kind in _LIVING[:3] for x in concepts])
+        # After a name, a noun makes a compound ("the Mochi dog"), and "with" mostly pads.
+        nouns = {x.forms[0][-1] for x in concepts} - POSTURES
+        self._reads_badly_next = tf.constant(vocabulary.mask({*nouns, "with", "of"}))
         self._subject, self._the = vocabulary.encode([SUBJECT, "the"])[1:-1]
         modifiers = {*table.probe.modifiers, *PADDING, "young", "old", "and"} - {"with"}
-        (
-            self._is_modifier,
-            self._is_determiner,
-            self._is_indefinite,
-            self._is_link,
-            self._may_lead,
-        ) = (
-            tf.constant(vocabulary.mask(x))
-            for x in (modifiers, _DETERMINERS, _INDEFINITE, FUNCTION_WORDS, {*PREPOSITIONS, "of"})
-        )
+        self._is_modifier = tf.constant(vocabulary.mask(modifiers))
+        self._is_determiner = tf.constant(vocabulary.mask(_DETERMINERS))
+        self._is_indefinite = tf.constant(vocabulary.mask(_INDEFINITE))
+        self._is_link = tf.constant(vocabulary.mask(FUNCTION_WORDS | _QUANTIFIERS))
+        self._may_lead = tf.constant(vocabulary.mask({*PREPOSITIONS, "of"}))
 
     def plan(
         self, given: Constraints, names: Tensor, photo: PhotoFeatures, is_open: Tensor
@@ -146,9 +148,11 @@ class SubjectNaming:
         has_living = tf.maximum(photo.scene.person, photo.scene.animal) > _SURELY
         # "Daisy" is a dog's name, and "Linen Dress" is no woman's.
         is_thing = is_head & (tf.size(words) > 1) & ~self._is_living & ~self._is_setting
-        has_noun = tf.reduce_any(is_thing | (is_named & (chances > _LEAST_CHANCE)))
+        least = tf.where(has_living & (tf.size(words) == 1), _SURE_OF_NOUN, _LEAST_CHANCE)
+        has_noun = tf.reduce_any(is_thing | (is_named & (chances > least)))
         is_proper = _matches(name, _PROPER) & ~has_noun
         is_proper &= has_living | self._is_setting[tf.argmax(photo.concepts)]
+        is_proper |= _matches(name, _PLACE)
         is_plural = _matches(head, _LOOKS_PLURAL) & ~tf.reduce_any(self._heads[:, 0] == head)
         is_plural |= tf.reduce_any(self._heads[:, 1] == head)
         is_plural = tf.where(is_proper, _matches(name, _SEVERAL), is_plural)
@@ -156,6 +160,9 @@ class SubjectNaming:
         least = tf.where(is_head & self._is_one_word, _LEAST_CHANCE, 0.0)
         weights = tf.where(is_named & has_noun, _NAMED_ODDS * (chances + least), chances)
         weights *= tf.where(self._is_living & is_proper & has_living, _LIVING_ODDS, 1.0)
+        # A product's name is not that of the person who holds it.
+        is_thing = ~is_proper & ~_matches(name, _HAS_DETERMINER) & ~is_named
+        weights *= tf.where(self._is_person & is_thing, _BYSTANDER_ODDS, 1.0)
         weights *= tf.where(self._is_setting, _SETTING_ODDS, 1.0)
         return _Reading(is_proper, has_noun | (is_proper & has_living), is_plural, weights)
 
@@ -193,6 +200,8 @@ class SubjectNaming:
         goes = is_between & (~is_kept | subject.has_determiner) & replaces
         cost = tf.where(tf.reduce_any(goes & is_kept, 1), _LOST_STYLE_COST, 0.0)
         cost += tf.where(replaces, _LOST_WORD_COST * tf.cast(others, tf.float32), 0.0)
+        reads_badly = tf.reduce_any((places == last + 1) & is_in(self._reads_badly_next), 1)
+        cost += tf.where(replaces & reads_badly & ~pool.retrieved, _AWKWARD_COST, 0.0)
         goes |= (is_lead & subject.is_proper) | ((places >= start) & (places < last) & replaces)
         tokens = tf.where(is_lead & is_in(self._is_indefinite), self._the, tokens)
         tokens = tf.where(goes, PAD, tf.where((places == last) & replaces, self._subject, tokens))

@@ -61,6 +61,7 @@ class ConceptTable:
                 flags.append({article, "count"})
 
         named = (word for forms in self.names[: self.first_unknown] for x in forms for word in x)
+        self.own_words = len(known)
         self.vocabulary = known.extended([*taught, *named])
         ids = [self.vocabulary.encode(form)[1:-1] for forms in self.names for form in forms]
         self.words = tf.reshape(_padded(ids), [-1, 2, MAX_NAME_WORDS])  # [E, 2, L]
