@@ -21,8 +21,9 @@ def main(
     from keras_stylecap.training.config import TrainingConfig
     from keras_stylecap.training.corpus import read_all
     from keras_stylecap.training.photo_source import feature_cache
+    from keras_stylecap.training.pinning import with_interpolation
 
-    config = TrainingConfig.from_yaml(config_file)
+    config = with_interpolation(TrainingConfig.from_yaml(config_file), {})
     records = read_all((*config.data.train, *config.data.validation), data)
     cache = feature_cache(config)
     entries = cache.fill((record.photo for record in records), shard, shards)

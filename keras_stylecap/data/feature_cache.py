@@ -37,7 +37,7 @@ class FeatureCache:
         self._keys = PixelKeys(
             self.folder,
             encoder.resize,
-            spec.resize,
+            spec.resize + (spec.interpolation or ""),
             version_1 if encoder.precision == "float32" else None,
             Features._fields,
         )

@@ -23,6 +23,7 @@ from keras_stylecap.training.calibration import calibrate
 from keras_stylecap.training.callbacks import are_finite
 from keras_stylecap.training.config import TrainingConfig
 from keras_stylecap.training.corpus import Corpus
+from keras_stylecap.training.pinning import with_interpolation
 from keras_stylecap.training.validation import Validator
 
 Model = TypeVar("Model", bound=CaptionModel[Any])
@@ -58,8 +59,10 @@ class CaptionData:
         root: str | os.PathLike[str] = ".",
     ) -> None:
         if isinstance(config, str | os.PathLike):
-            config = TrainingConfig.from_yaml(Path(config))
-        self.config, self.root = TrainingConfig.checked(config, "config"), Path(root)
+            config = with_interpolation(TrainingConfig.from_yaml(Path(config)), {})
+        elif not isinstance(config, TrainingConfig):  # A run's own is settled already.
+            config = with_interpolation(TrainingConfig.checked(config, "config"), {})
+        self.config, self.root = config, Path(root)
         self.corpus = corpus = Corpus(self.config, self.root)
         self.vocabulary, self.styles = corpus.vocabulary, tuple(corpus.styles)
         self.feature_dim: int = corpus.feature_dim

@@ -1,10 +1,11 @@
-"""Fixes the commit of a run's pretrained networks, so that resuming cannot change them."""
+"""Fixes the commit and the resize of a run's pretrained networks, so that resuming keeps them."""
 
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
 from keras_stylecap.core.hub import newest_commit
 from keras_stylecap.training.config import DetectorTrainingConfig, RunConfig, TrainingConfig
+from keras_stylecap.training.warm_start import read_start
 
 Config = TypeVar("Config", bound=RunConfig)
 
@@ -20,7 +21,22 @@ def pinned(config: Config, began_with: Mapping[str, Any]) -> Config:
         stored = _commit_of(resnet.name, began_with.get("model", {}).get("resnet"))
         revision = resnet.revision or stored or newest_commit(resnet.name)
         changes["model"] = config.model.changed(resnet=resnet.changed(revision=revision))
-    return config.model_copy(update=changes)
+    return with_interpolation(config.model_copy(update=changes), began_with)
+
+
+def with_interpolation(config: Config, began_with: Mapping[str, Any]) -> Config:
+    """If `config` leaves it open: the checkpoint's, that of `start_from`, or the encoder's own."""
+    encoder = config.encoder
+    if encoder.interpolation or began_with:
+        chosen = encoder.interpolation or began_with.get("encoder", {}).get("interpolation")
+    else:
+        chosen = encoder.own_interpolation()
+        if chosen != "bilinear" and isinstance(config, TrainingConfig) and config.start_from:
+            earlier = read_start(config.start_from).encoder
+            chosen = earlier and earlier.interpolation
+    # One spelling of bilinear, so that equal encoders compare equal.
+    encoder = encoder.model_copy(update={"interpolation": None if chosen == "bilinear" else chosen})
+    return config.model_copy(update={"encoder": encoder})
 
 
 def _commit_of(name: str, stored: Mapping[str, Any] | None) -> str | None:

@@ -36,7 +36,7 @@ class ImageEncoder:
         """uint8 RGB pixels as the encoder's square."""
         if self.spec.resize == "center_crop":
             pixels = central_square(pixels)
-        return resize(pixels, [self.spec.image_size] * 2)
+        return resize(pixels, [self.spec.image_size] * 2, self.spec.interpolation or "bilinear")
 
     def encode(self, squares: Sequence[Tensor]) -> list[Features]:
         """Features of resized photos, rounded to float16 exactly as the cache stores them."""

@@ -6,14 +6,15 @@ from keras_stylecap.core.tensor import Tensor
 from keras_stylecap.models.detector.detector_settings import LEAST_SIDE
 
 
-def resize(pixels: Tensor, size: Tensor) -> Tensor:
+def resize(pixels: Tensor, size: Tensor, method: str = "bilinear") -> Tensor:
     """uint8 `pixels` [H, W, 3] at the height and width `size`.
 
     Width first, and rounded after each pass, as in Pillow, whose pixels the presets were trained
     on. In one pass many pixels differ from those by a level, which changes a caption in ten.
     """
     for target in ([tf.shape(pixels)[0], size[1]], size):
-        pixels = tf.saturate_cast(tf.image.resize(pixels, target, antialias=True) + 0.5, tf.uint8)
+        exact = tf.image.resize(pixels, target, method, antialias=True)
+        pixels = tf.saturate_cast(exact + 0.5, tf.uint8)
     return pixels
 
 
