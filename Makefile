@@ -1,4 +1,7 @@
-PYTHON ?= python3.11
+PYTHONS := python3.11 python3.12 python3.13 python3
+IS_SUPPORTED := -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 14))' 2>/dev/null
+PYTHON ?= $(or $(shell for x in $(PYTHONS); do $$x $(IS_SUPPORTED) && echo $$x && break; done),\
+	$(error Found no Python 3.11 to 3.13. Install one, or name it: make PYTHON=/path/to/python))
 BIN := .venv/bin
 INSTALLED := .venv/installed
 STYLES := neutral positive negative romantic humorous

@@ -257,6 +257,13 @@ def test_spices_output_stays_out_of_the_scores(save, java, monkeypatch, capfd):
     assert evaluate(save(rows()), save(coco()), metrics="spice")["spice"] == 50
     assert capfd.readouterr().out == ""
 
+    def fails(*arguments):
+        raise java_scorers.subprocess.CalledProcessError(1, "java")
+
+    monkeypatch.setattr(Spice, "compute_score", fails)
+    with pytest.raises(DataError, match="Java 8 to 14"):
+        java_scorers.spice(["a dog"], [["a dog"]])
+
 
 @pytest.mark.slow
 def test_senticap_test_against_the_java_pipeline(data, java, nltk_data, save):

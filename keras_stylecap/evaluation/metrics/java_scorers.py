@@ -64,7 +64,8 @@ def spice(captions: Sequence[str], references: TextsByPhoto) -> dict[str, Score]
             corpus, each = Spice().compute_score(*as_coco(captions, references))
     except (OSError, subprocess.CalledProcessError) as error:
         raise DataError(
-            f"SPICE failed: {error}. Its first use downloads Stanford CoreNLP, and needs a network."
+            f"SPICE failed: {error}. It needs Java 8 to 14 (see `java -version`), and on first "
+            "use a network, to download Stanford CoreNLP."
         ) from error
     return {"spice": Score.of(corpus, [scores["All"]["f"] for scores in each])}
 
