@@ -5,7 +5,14 @@ from contextlib import nullcontext
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from keras_stylecap.core.errors import DataError, PhotoError, ServerError, StylecapError, UsageError
+from keras_stylecap.core.errors import (
+    DataError,
+    PhotoError,
+    ServerBusyError,
+    ServerError,
+    StylecapError,
+    UsageError,
+)
 from keras_stylecap.core.runtime import quietly
 
 if TYPE_CHECKING:
@@ -38,6 +45,7 @@ __all__ = [
     "PhotoError",
     "Region",
     "SentiAttend",
+    "ServerBusyError",
     "ServerError",
     "StyleSeqCVAE",
     "StylecapError",

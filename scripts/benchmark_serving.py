@@ -15,7 +15,7 @@ import typer
 from keras_stylecap.cli.console import import_tensorflow_quietly, reporting_errors
 from keras_stylecap.cli.script_options import ConfigFile, DataFolder, OnlyTables, Pages
 from keras_stylecap.evaluation.metrics.accuracy import accuracy
-from keras_stylecap.serving.protocol import DEFAULT
+from keras_stylecap.serving.protocol import CONSTRAINED, DEFAULT, STYLES
 from reports.markdown import publish, table
 
 if TYPE_CHECKING:
@@ -34,11 +34,17 @@ class Bench:
         from keras_stylecap import Captioner
 
         self.name, self.captioner = f"`{model}`", Captioner.from_preset(model)
-        self.loaders = {}
+        self.loaders, self.warm_up_seconds = {}, {}
         for xla in (False, True):
             version = self.captioner.export(folder, xla=xla)
             self.loaders[xla] = stack.enter_context(Loader(program, version, xla))
             self.loaders[xla].warm_up()
+            self.warm_up_seconds[xla] = self.loaders[xla].cpu_seconds
+
+    def cost(self, files: list[bytes]) -> Rows:
+        for xla, loader in self.loaders.items():
+            seconds = cpu_seconds_of_rows(loader, files, self.captioner.styles)
+            yield self.name, _yes(xla), self.warm_up_seconds[xla], *(f"{x:.2f}" for x in seconds)
 
     def speed(self, files: list[bytes], requests: int) -> Rows:
         for batch in BATCHES:
@@ -74,6 +80,22 @@ class Bench:
         shapes = tf.train.list_variables(str(version / "variables/variables"))
         weights = 4 * sum(np.prod(shape) for _, shape in shapes)
         yield self.name, round(whole / 1e6), f"{whole / weights:.2f}"
+
+
+def cpu_seconds_of_rows(loader: "Loader", files: list[bytes], styles: Sequence[str]) -> list[float]:
+    """A photo's mean in the default style, in all styles, and with a word to include."""
+    asked: dict[str, dict[str, str]] = {
+        DEFAULT: {"style": ""},
+        STYLES: {"styles": ",".join(styles)},
+        CONSTRAINED: {"style": "", "include": "red", "avoid": ""},
+    }
+    seconds = dict.fromkeys(asked, 0.0)
+    for file in files:
+        for signature, inputs in asked.items():  # In turn, so that a drift slows all.
+            start = loader.cpu_seconds
+            loader.predict(signature, {k: [x] for k, x in (*inputs.items(), ("image_bytes", file))})
+            seconds[signature] += loader.cpu_seconds - start
+    return [total / len(files) for total in seconds.values()]
 
 
 def _captions(loader: "Loader", files: list[bytes]) -> list[str]:
@@ -130,6 +152,10 @@ def main(
                 "Peak memory, GB",
             ],
             (row for bench in benches() for row in bench.speed(full_size or stored, requests)),
+        ),
+        "cost": lambda: table(
+            ["Preset", "XLA", "Load and warm-up, CPU s", "One style", "All styles", "With include"],
+            (row for bench in benches() for row in bench.cost(full_size or stored)),
         ),
         "parity": lambda: table(
             [

@@ -1,4 +1,5 @@
 # Run one service: docker compose -f serving/compose.yaml up --build cpu
+# Each has a profile, since all take the same ports. Naming a service turns its profile on.
 # The -xla services are for an export made with --xla.
 name: stylecap
 
@@ -19,6 +20,7 @@ x-cpu: &cpu
     context: ..
     dockerfile: serving/Dockerfile
 
+# The tag 2.20.0-gpu is unconfirmed: check that the image has it.
 x-gpu: &gpu
   <<: *server
   build:
@@ -33,7 +35,9 @@ x-gpu: &gpu
           - {driver: nvidia, count: 1, capabilities: [gpu]}
 
 services:
-  cpu: *cpu
+  cpu:
+    <<: *cpu
+    profiles: [cpu]
   cpu-xla:
     <<: *cpu
     profiles: [cpu-xla]

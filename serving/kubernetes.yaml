@@ -4,6 +4,8 @@ kind: Deployment
 metadata:
   name: stylecap
 spec:
+  # Longer than the startup probe allows, with time to pull the image.
+  progressDeadlineSeconds: 900
   selector:
     matchLabels: {app: stylecap}
   template:
@@ -14,6 +16,8 @@ spec:
         prometheus.io/port: "8501"
         prometheus.io/path: /monitoring/prometheus/metrics
     spec:
+      # The official image has no other build.
+      nodeSelector: {kubernetes.io/arch: amd64}
       automountServiceAccountToken: false
       terminationGracePeriodSeconds: 45
       containers:
@@ -28,9 +32,11 @@ spec:
             requests: {cpu: "2", memory: 3Gi}
             limits: {memory: 6Gi}
           # The model's status answers 200 in any state, and its metadata only once it is warm.
+          # Neither goes through the batching queue, and the Dockerfile keeps threads free for them.
           startupProbe:
             httpGet: {path: /v1/models/senti_attend/metadata, port: http}
             periodSeconds: 5
+            timeoutSeconds: 5
             failureThreshold: 120
           readinessProbe:
             httpGet: {path: /v1/models/senti_attend/metadata, port: http}

@@ -14,6 +14,24 @@ from tensorflow_serving.apis import prediction_service_pb2_grpc as service
 from tensorflow_serving.apis.predict_pb2 import PredictRequest
 
 
+class StatusError(Exception):
+    """A model raises it to answer with this gRPC code, or the HTTP status that TF Serving gives."""
+
+    def __init__(self, code, message):
+        self.code, self.message = grpc.StatusCode[code], message
+        self.status = _HTTP_STATUS[code]
+
+
+_HTTP_STATUS = {
+    "INVALID_ARGUMENT": 400,
+    "FAILED_PRECONDITION": 400,
+    "RESOURCE_EXHAUSTED": 429,
+    "INTERNAL": 500,
+    "UNAVAILABLE": 503,
+    "DEADLINE_EXCEEDED": 504,
+}
+
+
 @contextmanager
 def serving(models):
     """Yields the URL of each scheme. A model is a function from `PredictRequest` to response."""
@@ -45,8 +63,8 @@ class _Rpc(service.PredictionServiceServicer):
             context.abort(grpc.StatusCode.NOT_FOUND, _missing(request.model_spec.name))
         try:
             return self.models[request.model_spec.name](request)
-        except ValueError as error:
-            context.abort(grpc.StatusCode.INVALID_ARGUMENT, str(error))
+        except StatusError as error:
+            context.abort(error.code, error.message)
 
 
 class _Rest(BaseHTTPRequestHandler):
@@ -65,8 +83,8 @@ class _Rest(BaseHTTPRequestHandler):
             request.inputs[name].CopyFrom(tf.make_tensor_proto(values, dtype))
         try:
             response = self.server.models[found[1]](request)
-        except ValueError as error:
-            return self._send(400, {"error": str(error)})
+        except StatusError as error:
+            return self._send(error.status, {"error": error.message})
         outputs = {name: tf.make_ndarray(x).tolist() for name, x in response.outputs.items()}
         if rows:
             each = [{name: x[row] for name, x in outputs.items()} for row in range(len(rows))]

@@ -17,7 +17,8 @@ from serving_double import serving
 
 from benchmarks.serving_loader import Loader
 from keras_stylecap import Captioner, Client, Detector, ServerError, UsageError
-from keras_stylecap.serving.protocol import INPUTS
+from keras_stylecap.serving.protocol import INPUTS, SESSION_FILE
+from keras_stylecap.serving.warmup import read_warmup
 from keras_stylecap.vision.encoder_spec import EncoderSpec
 from keras_stylecap.vision.image_encoder import ImageEncoder
 from keras_stylecap.vision.photos import load_photo
@@ -44,6 +45,7 @@ def version(tmp_path_factory):
         result = export("-n", "3")
     assert result.stdout == "saved_models/senti_attend/1\n"
     assert f"-v {folder}/saved_models/senti_attend:/models/senti_attend:ro" in result.stderr
+    assert f"=/models/senti_attend/1/{SESSION_FILE}" in result.stderr
     yield folder / result.stdout.strip()
     shutil.rmtree(folder)
 
@@ -54,10 +56,10 @@ def loader(loader_program, version):
         yield loader
 
 
-def test_the_warm_up_replays_every_signature_and_style(loader):
-    responses = loader.warm_up()
-    assert len(responses) == 4 * 5
-    for response in responses:
+def test_the_warm_up_replays_every_signature(loader, version):
+    replayed = {request.model_spec.signature_name for request in read_warmup(version)}
+    assert replayed == INPUTS.keys() - {"detect"}
+    for response in loader.warm_up():
         assert set(response.outputs["error"].string_val) == {b""}
         assert all(response.outputs["captions"].string_val)
 
@@ -75,6 +77,20 @@ def test_each_signature_gives_the_python_apis_captions(loader, captioner, photos
         assert_same(samples[row], captioner.generate(photo, style, **options))
         options = {name: x[row].split(",") if x[row] else None for name, x in words.items()}
         assert_same(constrained[row], captioner.generate(photo, style, **options))
+
+
+def test_styles_gives_each_once_in_the_order_asked(loader, captioner, photos):
+    lists = ["Humorous, negative,,humorous", " ", "neutral, wry", "neutral," * 300, "positive"]
+    asked = {"image_bytes": [*[photos[0]] * 4, b"no photo"], "styles": lists}
+    two, default, *failed = rows_of(loader, "styles", asked)
+    assert two["styles"] == ["humorous", "negative", "", "", ""]
+    assert not any(two["captions"][2:])
+    first = {key: x if key == "error" else x[:2] for key, x in two.items()}
+    assert_same(first, captioner.generate(photos[0], ["humorous", "negative"]))
+    assert default["styles"] == ["neutral", "", "", "", ""]
+    for cause, row in zip(["style 'wry'", "2,000 bytes", "not a JPEG"], failed, strict=True):
+        assert cause in row["error"]
+        assert not any(row["captions"] + row["styles"])
 
 
 def test_names_come_out_as_in_python(loader, captioner, photos):
@@ -157,6 +173,7 @@ def test_only_inputs_of_different_lengths_fail_a_request(loader, photos):
 def test_it_needs_only_core_ops_and_stores_each_weight_once(version, captioner):
     assert not [name for name in operations(version) if re.match("Xla|.*PyFunc|TFText", name)]
     assert not any(f.attr["_XlaMustCompile"].b for f in functions(version))
+    assert (version / "saved_model.pb").stat().st_size < 20e6  # The large tables are variables.
     encoder = ImageEncoder(EncoderSpec()).forward.python_function.__self__
     weights = 4 * (captioner.model.count_params() + encoder.count_params())
     size = sum(path.stat().st_size for path in version.rglob("*") if path.is_file())
@@ -168,18 +185,25 @@ def test_the_client_and_the_manuals_curl_example_reach_it(loader, captioner, pho
     (tmp_path / "photo.jpg").write_bytes(photos[0])
     blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/serving.md").read_text(), re.DOTALL)
     [example] = [block for block in blocks if "curl" in block]
-    with serving({"senti_attend": loader.answer}) as urls:
+    signatures = []
+
+    def answer(request):
+        signatures.append(request.model_spec.signature_name)
+        return loader.answer(request)
+
+    with serving({"senti_attend": answer}) as urls:
         for url in urls.values():
             found = Client(url).generate(photos[0], ["positive", "romantic"])
             for ours, theirs in zip(found, [expected, line], strict=True):
                 assert vars(ours) == pytest.approx(vars(theirs), abs=2e-3)
             with pytest.raises(UsageError, match="qwertz"):
                 Client(url).generate(photos[0], avoid="qwertz")
+        assert signatures == ["styles", "constrained"] * 2
         if not shutil.which("curl"):
             pytest.skip("needs curl")
         example = example.replace("http://localhost:8501", urls["http"])
-        answer = subprocess.check_output(["sh", "-c", example], cwd=tmp_path)
-    [row] = json.loads(answer)["predictions"]
+        printed = subprocess.check_output(["sh", "-c", example], cwd=tmp_path)
+    [row] = json.loads(printed)["predictions"]
     assert_same(row, [expected])
 
 
@@ -195,6 +219,7 @@ def test_the_real_server_with_our_configs(request, photos, tmp_path):
         "port": ports["grpc"],
         "rest_api_port": ports["http"],
         "model_config_file": tmp_path / "models.config",
+        "tensorflow_session_config_file": ROOT / "serving/session.config",
         "enable_batching": "true",
         "batching_parameters_file": ROOT / "serving/batching.config",
         "monitoring_config_file": ROOT / "serving/monitoring.config",

@@ -55,6 +55,10 @@ def test_an_xla_export_needs_the_servers_flag_and_gives_the_same(loader_program,
     rows = {"image_bytes": files, "style": ["wry", "glad"], "seed": [3, 4]}
     with Loader(loader_program, tmp_path / "out/1", xla=True) as loader:
         found = rows_of(loader, "sample", rows)
+        [both] = rows_of(loader, "styles", {"image_bytes": files[:1], "styles": ["wry,glad"]})
+    assert both["captions"][:2] == [
+        x.text for x in captioner.generate(files[0], ["wry", "glad"], seed=0)
+    ]
     for row, file, style, seed in zip(found, *rows.values(), strict=True):
         assert_same(row, captioner.generate(file, style, n=2, seed=seed))
     with (
@@ -103,15 +107,17 @@ def test_a_version_appears_only_when_it_is_whole(tmp_path, monkeypatch):
         (tmp_path / name).mkdir()
     before, write_warmup = set(tmp_path.iterdir()), saved_model.write_warmup
 
-    def last_step(scratch, pipeline):
+    def last_step(scratch, *parts):
         assert set(tmp_path.iterdir()) - before == {scratch}
         assert not scratch.name.isdecimal()
-        write_warmup(scratch, pipeline)
+        write_warmup(scratch, *parts)
 
     monkeypatch.setattr(saved_model, "write_warmup", last_step)
     version = captioner.export(tmp_path)
     assert set(tmp_path.iterdir()) == before | {tmp_path / "11"}
     assert (version / "assets.extra/tf_serving_warmup_requests").exists()
+
+    assert not tf.config.optimizer.get_experimental_options()["disable_meta_optimizer"]
 
     def disk_is_full(*arguments):
         raise OSError("No space left on device")

@@ -8,12 +8,19 @@ from pathlib import Path
 import pytest
 import yaml
 from google.protobuf import descriptor_pb2, message_factory, text_format, wrappers_pb2
+from tensorflow.core.protobuf.config_pb2 import ConfigProto
 from tensorflow_serving.config.model_server_config_pb2 import ModelServerConfig
 
-from keras_stylecap.serving.protocol import SERVER_IMAGE, XLA_FLAG
+from keras_stylecap import Client
+from keras_stylecap.serving.grappler import write_session_config
+from keras_stylecap.serving.protocol import INPUTS, MAX_ROWS, SERVER_IMAGE, SESSION_FILE, XLA_FLAG
 
 SERVING = Path(__file__).parents[1] / "serving"
 DOCKERFILE = (SERVING / "Dockerfile").read_text()
+_, *FLAGS = json.loads(DOCKERFILE.split("ENTRYPOINT")[1].replace("\\\n", ""))
+FLAGS = dict(flag.removeprefix("--").split("=", 1) for flag in FLAGS)
+MANIFEST = list(yaml.safe_load_all((SERVING / "kubernetes.yaml").read_text()))
+SLOWEST_BATCH = 3  # Seconds on two cores. See "Overload" in docs/serving.md.
 
 # tensorflow-serving-api lacks these messages. The fields are those of monitoring_config.proto and
 # session_bundle_config.proto in TF Serving's source.
@@ -45,6 +52,7 @@ def configs():
     types = wrappers_pb2.DESCRIPTOR.pool.AddSerializedFile(file.SerializeToString())
     messages = {
         "models": ModelServerConfig,
+        "session": ConfigProto,
         "batching": message_factory.GetMessageClass(
             types.message_types_by_name["BatchingParameters"]
         ),
@@ -61,9 +69,25 @@ def configs():
 def test_the_image_is_of_our_tensorflow_and_reads_every_config(configs):
     assert "tensorflow/serving:" + re.search("ARG TAG=(.*)", DOCKERFILE)[1] == SERVER_IMAGE
     assert SERVER_IMAGE.split(":")[1].split(".")[:2] == version("tensorflow").split(".")[:2]
-    flags = json.loads(DOCKERFILE.split("ENTRYPOINT")[1].replace("\\\n", ""))
-    assert {Path(flag).stem for flag in flags if flag.endswith(".config")} == set(configs)
-    assert configs["batching"].max_batch_size.value >= 5  # The client sends a row for each style.
+    assert {Path(x).stem for x in FLAGS.values() if x.endswith(".config")} == set(configs)
+    assert configs["batching"].max_batch_size.value == MAX_ROWS
+
+
+def test_an_export_has_the_images_session_config(configs, tmp_path):
+    (tmp_path / SESSION_FILE).parent.mkdir()
+    write_session_config(tmp_path)
+    written = text_format.Parse((tmp_path / SESSION_FILE).read_text(), ConfigProto())
+    assert written == configs["session"]
+
+
+def test_full_queues_drain_in_time_and_leave_threads_for_the_probes(configs):
+    batching = configs["batching"]
+    batches = len(INPUTS) * batching.max_enqueued_batches.value + batching.num_batch_threads.value
+    server_timeout = int(FLAGS["rest_api_timeout_in_ms"]) / 1000
+    assert batches * SLOWEST_BATCH < server_timeout < Client.__init__.__kwdefaults__["timeout"]
+    for threads in ("rest_api_num_threads", "grpc_max_threads"):
+        assert int(FLAGS[threads]) > batches * MAX_ROWS + 8
+    assert "grpc.max_connection_age_ms=" in FLAGS["grpc_channel_arguments"]
 
 
 def test_compose_publishes_on_localhost_and_allows_xla_where_it_says():
@@ -74,12 +98,13 @@ def test_compose_publishes_on_localhost_and_allows_xla_where_it_says():
         "gpu": None,
         "gpu-xla": [XLA_FLAG.replace("cpu", "gpu")],
     }
+    assert all(service["profiles"] == [name] for name, service in services.items())
     assert {port.split(":")[0] for x in services.values() for port in x["ports"]} == {"127.0.0.1"}
     assert services["gpu"]["build"]["args"]["TAG"] == SERVER_IMAGE.split(":")[1] + "-gpu"
 
 
 def test_kubernetes_probes_the_model_and_scrapes_the_metrics(configs):
-    deployment, service, scaler = yaml.safe_load_all((SERVING / "kubernetes.yaml").read_text())
+    deployment, service, scaler = MANIFEST
     pod = deployment["spec"]["template"]
     [container], [model] = pod["spec"]["containers"], configs["models"].model_config_list.config
     assert container["readinessProbe"]["httpGet"]["path"] == f"/v1/models/{model.name}/metadata"
@@ -91,3 +116,14 @@ def test_kubernetes_probes_the_model_and_scrapes_the_metrics(configs):
     )
     assert scaler["spec"]["scaleTargetRef"]["name"] == deployment["metadata"]["name"]
     assert scaler["spec"]["metrics"][0]["resource"]["name"] in container["resources"]["requests"]
+    startup = container["startupProbe"]
+    allowed = startup["periodSeconds"] * startup["failureThreshold"]
+    assert deployment["spec"]["progressDeadlineSeconds"] > allowed
+
+
+def test_the_manifest_keeps_the_schema_of_kubernetes():
+    schemas = pytest.importorskip("kubernetes_validate")
+    for resource in MANIFEST:
+        schemas.validate(resource, "1.34", strict=True)
+    with pytest.raises(schemas.ValidationError, match="replica"):
+        schemas.validate(MANIFEST[0] | {"replica": 2}, "1.34", strict=True)

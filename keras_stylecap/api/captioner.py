@@ -9,7 +9,6 @@ from typing import Any
 
 from keras_stylecap.api.explanation import Explanation, explain
 from keras_stylecap.api.photo_captioner import PhotoCaptioner
-from keras_stylecap.api.photo_lists import is_several
 from keras_stylecap.core.errors import PhotoError, UsageError
 from keras_stylecap.core.results import Caption
 from keras_stylecap.core.runtime import check_not_forked
@@ -27,6 +26,7 @@ from keras_stylecap.presets.request import Request
 from keras_stylecap.text.ban_list import BanList
 from keras_stylecap.text.phrases import Avoid, Include
 from keras_stylecap.text.tokens import tokenize
+from keras_stylecap.vision.photo_lists import is_several
 from keras_stylecap.vision.photos import Photo, load_photo
 from keras_stylecap.vision.regions import Regions
 
@@ -162,10 +162,7 @@ class Captioner:
         if not is_several(photos):
             return self._for(**options)(photos, "the photo")
         results = list(self.generate_iter(photos, return_errors=True, **options))
-        if failures := [str(result) for result in results if isinstance(result, PhotoError)]:
-            summary = PhotoError("\n".join(failures))
-            summary.results = results
-            raise summary
+        PhotoError.raise_if_among(results)
         return results
 
     def generate_iter(

@@ -13,6 +13,7 @@ from keras_stylecap.cli.ban_options import BanListFile, NoDefaultBans
 from keras_stylecap.cli.console import import_tensorflow_quietly, reporting_errors
 from keras_stylecap.cli.each_photo import Recursive, run_each
 from keras_stylecap.cli.printers import CaptionPrinter
+from keras_stylecap.cli.read_ahead import ReadAhead
 from keras_stylecap.cli.sidecar_writer import SidecarWriter
 from keras_stylecap.core.errors import UsageError
 from keras_stylecap.core.results import Caption
@@ -184,6 +185,8 @@ def caption(
         options = {name: value for name, value in (options | bans).items() if value is not None}
         generate = _remote(server, model, timeout, options)
     work: Callable[[PhotoTask], Any] = partial(caption_task, generate, options)
+    if server and not sidecars:  # Whether a sidecar is kept is known only at its photo's turn.
+        work = ReadAhead(generate, options, file.left if file else tasks)
     if not format.marks_unfinished:
         work = partial(_warning_of_unfinished, work)
     if sidecars:  # Every photo needs its sidecar, even one that the file has.

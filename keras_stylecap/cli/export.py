@@ -12,7 +12,7 @@ from keras_stylecap.cli.ban_options import BanListFile, NoDefaultBans
 from keras_stylecap.cli.console import import_tensorflow_quietly, reporting_errors
 from keras_stylecap.cli.printers import printable
 from keras_stylecap.presets.config import PresetConfig, find_preset
-from keras_stylecap.serving.protocol import SERVER_IMAGE, XLA_FLAG, check_exportable
+from keras_stylecap.serving.protocol import SERVER_IMAGE, SESSION_FILE, XLA_FLAG, check_exportable
 
 
 @reporting_errors()
@@ -48,8 +48,10 @@ def export(
         model, ban_list=ban_list, no_default_bans=no_default_bans
     ).export(out, n=n, xla=xla)
     print(printable(str(version)))
-    command = _docker_command(version.parent, _name(folder), xla)
-    print(f"Serve it with:\n  {printable(command)}", file=sys.stderr)
+    command = _docker_command(version, _name(folder), xla)
+    print(
+        f"Serve it, on an amd64 processor with AVX, with:\n  {printable(command)}", file=sys.stderr
+    )
 
 
 def _name(preset: Path) -> str:
@@ -59,7 +61,10 @@ def _name(preset: Path) -> str:
     return re.sub(r"\W+", "_", name, flags=re.ASCII).strip("_") or "model"
 
 
-def _docker_command(base_path: Path, name: str, xla: bool) -> str:
+def _docker_command(version: Path, name: str, xla: bool) -> str:
+    # Ctrl-C reaches the server only through a terminal: the image starts it from a shell script.
+    run = ["docker", "run", "--rm", "-it", "--init"]
     ports = ["-p", "127.0.0.1:8500:8500", "-p", "127.0.0.1:8501:8501"]
-    model = ["-v", f"{base_path.resolve()}:/models/{name}:ro", "-e", f"MODEL_NAME={name}"]
-    return shlex.join(["docker", "run", "--rm", *ports, *model, SERVER_IMAGE, *[XLA_FLAG] * xla])
+    model = ["-v", f"{version.parent.resolve()}:/models/{name}:ro", "-e", f"MODEL_NAME={name}"]
+    session = f"--tensorflow_session_config_file=/models/{name}/{version.name}/{SESSION_FILE}"
+    return shlex.join([*run, *ports, *model, SERVER_IMAGE, session, *[XLA_FLAG] * xla])

@@ -20,9 +20,20 @@ class PhotoError(StylecapError, ValueError):
 
     results: Sequence[Any] = ()
 
+    @classmethod
+    def raise_if_among(cls, results: Sequence[Any]) -> None:
+        if failures := [str(result) for result in results if isinstance(result, cls)]:
+            summary = cls("\n".join(failures))
+            summary.results = results
+            raise summary
+
 
 class ServerError(StylecapError):
     """TF Serving cannot be reached, lacks the model, or did not answer in time."""
+
+
+class ServerBusyError(ServerError):
+    """The server turned a sound request away, and may take it later."""
 
 
 class DataError(StylecapError, ValueError):

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from typing import Self
 
-from keras_stylecap.core.errors import ServerError, UsageError
+from keras_stylecap.core.errors import ServerBusyError, ServerError, UsageError
 
 _URL = re.compile(
     r"(?P<scheme>(?i:https?|grpcs?))://(?P<host>(?:[\w.-]+|\[[0-9a-fA-F:]+\])(?::[0-9]{1,5})?)"
@@ -46,6 +46,9 @@ class Address:
             f"TF Serving is not available at {self}: {cause}. Check that it runs. By default, "
             "http:// is on port 8501 and grpc:// on 8500."
         )
+
+    def busy(self, cause: object) -> ServerBusyError:
+        return ServerBusyError(f"{self} is busy: {cause}")
 
     def too_slow(self, cause: object) -> ServerError:
         return ServerError(f"{self} did not answer within {self.timeout:g} seconds: {cause}.")

@@ -1,5 +1,7 @@
 """TF Serving's gRPC interface."""
 
+import re
+import time
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -10,6 +12,8 @@ from tensorflow_serving.apis.predict_pb2 import PredictRequest
 from tensorflow_serving.apis.prediction_service_pb2_grpc import PredictionServiceStub
 
 from keras_stylecap.serving.address import Address
+
+_NO_CONNECTION = re.compile("failed to connect|DNS resolution failed|errors resolving")
 
 
 class GrpcTransport:
@@ -24,12 +28,17 @@ class GrpcTransport:
     def predict(self, signature: str, inputs: Mapping[str, Sequence[Any]]) -> dict[str, Any]:
         address = self.address
         request = predict_request(address.model, signature, inputs)
+        start = time.monotonic()
         try:
             response = PredictionServiceStub(self._channel).Predict(request, address.timeout)
         except grpc.RpcError as error:
+            # gRPC gives the client's own failures the codes of a busy server.
+            is_down = _NO_CONNECTION.search(error.details() or "")
+            is_late = time.monotonic() - start > 0.95 * address.timeout
             explain = {
-                grpc.StatusCode.UNAVAILABLE: address.unavailable,
-                grpc.StatusCode.DEADLINE_EXCEEDED: address.too_slow,
+                grpc.StatusCode.RESOURCE_EXHAUSTED: address.busy,
+                grpc.StatusCode.UNAVAILABLE: address.unavailable if is_down else address.busy,
+                grpc.StatusCode.DEADLINE_EXCEEDED: address.too_slow if is_late else address.busy,
                 grpc.StatusCode.NOT_FOUND: address.lacks_model,
             }
             raise explain.get(error.code(), address.refused)(error.details()) from error

@@ -5,16 +5,19 @@ from keras_stylecap.presets.config import PresetConfig
 from keras_stylecap.presets.request import Request
 
 DEFAULT, SAMPLE, CONSTRAINED, DETECT = "serving_default", "sample", "constrained", "detect"
-SUBJECT = "subject"
+SUBJECT, STYLES = "subject", "styles"
 # Each is [batch]. `seed` is int64, and the others are strings.
 INPUTS = {
     DEFAULT: ("image_bytes", "style"),
+    STYLES: ("image_bytes", "styles"),
     SAMPLE: ("image_bytes", "style", "seed"),
     CONSTRAINED: ("image_bytes", "style", "include", "avoid"),
     SUBJECT: ("image_bytes", "style", "subject"),
     DETECT: ("image_bytes",),
 }
 SERVER_IMAGE, XLA_FLAG = "tensorflow/serving:2.20.0", "--xla_cpu_compilation_enabled=true"
+SESSION_FILE = "assets.extra/session.config"  # In a version, for the server's flag.
+MAX_ROWS = 8  # Of a request: `max_batch_size` in serving/batching.config.
 MAX_SIDE = 65_535
 MAX_TEXT_BYTES = 2_000
 

@@ -27,7 +27,9 @@ class RestTransport:
         except HTTPError as error:
             explain = {
                 HTTPStatus.NOT_FOUND: address.lacks_model,
-                HTTPStatus.SERVICE_UNAVAILABLE: address.unavailable,
+                HTTPStatus.TOO_MANY_REQUESTS: address.busy,
+                HTTPStatus.SERVICE_UNAVAILABLE: address.busy,
+                HTTPStatus.GATEWAY_TIMEOUT: address.busy,
             }
             raise explain.get(error.code, address.refused)(_message(error)) from error  # type: ignore[call-overload]
         except (OSError, HTTPException) as error:

@@ -11,6 +11,7 @@ from pathlib import Path
 import tensorflow as tf
 
 from keras_stylecap.presets.preset import Preset
+from keras_stylecap.serving.grappler import calls_without_grappler, write_session_config
 from keras_stylecap.serving.protocol import check_exportable
 from keras_stylecap.serving.signatures import Signatures
 from keras_stylecap.serving.warmup import write_warmup
@@ -25,18 +26,23 @@ def write_saved_model(preset: Preset, ban_list: BanList, folder: Path, n: int, x
     scratch = folder / f".unfinished-{uuid.uuid4().hex}"  # A server loads only numbered folders.
     scratch.mkdir(parents=True)
     try:
-        signatures = Signatures(preset, pipeline, n).traced()
-        # A `tf.Module` does not track Keras's variables, so list the `tf.Variable`s under them.
-        module = tf.Module()
-        used = {v.ref(): v for function in signatures.values() for v in function.variables}
-        module.weights = list(used.values())
-        options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
-        with _naming_disk_errors(folder):
-            tf.saved_model.save(module, str(scratch), signatures, options)
-            write_warmup(scratch, pipeline, signatures)
+        with calls_without_grappler(), _naming_disk_errors(folder):
+            _save(Signatures(preset, pipeline, n), scratch)
+            write_warmup(scratch, pipeline, preset.config)
+            write_session_config(scratch)
         return _publish(scratch, folder)
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _save(signatures: Signatures, version: Path) -> None:
+    functions = signatures.traced()
+    # A `tf.Module` does not track Keras's variables, so list the `tf.Variable`s under them.
+    module = tf.Module()
+    used = {v.ref(): v for function in functions.values() for v in function.variables}
+    module.weights = list(used.values())
+    options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
+    tf.saved_model.save(module, str(version), functions, options)
 
 
 @contextmanager

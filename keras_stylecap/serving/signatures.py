@@ -10,13 +10,24 @@ from typing import Any, NamedTuple
 import tensorflow as tf
 
 from keras_stylecap.core.tensor import Tensor
+from keras_stylecap.generation.constraints import Constraints
 from keras_stylecap.generation.pipeline import CaptionPipeline
 from keras_stylecap.generation.selected_options import SelectedOptions
-from keras_stylecap.graph_ops import first_error, index_in, pad_or_cut, traced
+from keras_stylecap.graph_ops import distinct, first_error, index_in, pad_or_cut, traced
 from keras_stylecap.presets.preset import Preset
 from keras_stylecap.serving import protocol
 from keras_stylecap.serving.photo_decoding import decode_photo
-from keras_stylecap.serving.protocol import CONSTRAINED, DETECT, NO_CAPTION, SAMPLE, SUBJECT
+from keras_stylecap.serving.protocol import (
+    CONSTRAINED,
+    DEFAULT,
+    DETECT,
+    MAX_TEXT_BYTES,
+    NO_CAPTION,
+    SAMPLE,
+    STYLES,
+    SUBJECT,
+)
+from keras_stylecap.serving.stored_tables import StoredTables
 from keras_stylecap.serving.typed_text import TextParser
 from keras_stylecap.vision.feature_extractor import PhotoFeatures
 
@@ -52,9 +63,11 @@ class Signatures:
             preset.finder.namer  # noqa: B018 (likewise)
         # Traced once for all signatures.
         self._resized, self._features = traced(self._resize), traced(self._extract)
+        self._written, self._tables = traced(self._write), StoredTables()
 
     def traced(self) -> dict[str, Any]:
-        return {name: self._batched(name) for name in protocol.signatures_of(self.preset.config)}
+        names = protocol.signatures_of(self.preset.config)
+        return {name: self._tables.read_by(self._batched(name)) for name in names}
 
     def _resize(self, file: Tensor) -> ResizedPhoto:
         photo, error = decode_photo(file)
@@ -71,7 +84,8 @@ class Signatures:
         return photo.pixels if is_square else photo.pixels[: photo.extent[0], : photo.extent[1]]
 
     def _batched(self, name: str) -> Any:
-        answer = self._detect if name == DETECT else partial(self._caption, name)
+        own: dict[str, Callable[..., Row]] = {DETECT: self._detect, STYLES: self._styles}
+        answer = own.get(name, partial(self._caption, name))
 
         def signature(**rows: Tensor) -> Row:
             sizes = [tf.size(values) for values in rows.values()]
@@ -99,9 +113,7 @@ class Signatures:
         subject: Tensor | None = None,
     ) -> Row:
         n = self.n if name == SAMPLE else 1
-        index, style_error = self._style_index(style)
-        choices = protocol.style_options(self.preset.config, name, n)
-        options = SelectedOptions(choices, index)
+        index, style_error = self._style_indices(self.parser.normalised(style)[None])
         constraints, words_error = None, tf.constant("")
         if name == CONSTRAINED:
             constraints, words_error = self.parser.constraints(include, avoid)
@@ -109,30 +121,64 @@ class Signatures:
             constraints, words_error = self.parser.subject(subject)
         error = first_error(*((x != "", x) for x in (style_error, words_error, photo.error)))
         if constraints and name == CONSTRAINED:
-            checked = partial(self.pipeline.error, constraints, options)
+            checked = partial(self.pipeline.error, constraints, self._options(name, index[0], n))
             error = tf.cond(error == "", checked, partial(tf.identity, error))
 
         def write() -> Row:
-            best = self.pipeline(self._features(photo), options, n, tf.as_string(seed), constraints)
-            message = f"{NO_CAPTION} that keeps the constraints. Ask for less."
-            outputs = {
-                key: pad_or_cut(getattr(best, field), n) for key, (field, _) in _OUTPUTS.items()
-            }
-            return outputs | {"error": first_error((tf.size(best.scores) == 0, message))}
+            return self._written(name, n, self._features(photo), index[0], seed, constraints)
 
-        blank = {key: tf.zeros([n], dtype) for key, (_, dtype) in _OUTPUTS.items()} | {
-            "error": error
-        }
-        row: Row = tf.cond(error == "", write, lambda: blank)
+        row = _unless(error, write, n)
         return row if name == SAMPLE else {key: tf.reshape(x, []) for key, x in row.items()}
 
-    def _style_index(self, style: Tensor) -> tuple[Tensor, Tensor]:
-        config = self.preset.config
-        name = tf.strings.strip(self.parser.normalised(style))
-        name = tf.where(name == "", config.default_style, name)
-        index = index_in(tf.constant(list(config.styles)), name)
-        message = "Unknown style '" + name + f"'. This model has: {', '.join(config.styles)}."
-        return tf.ensure_shape(index, []), first_error((index < 0, message))
+    def _styles(self, photo: ResizedPhoto, styles: Tensor) -> Row:
+        """Has a place for each of the model's styles, since a batch's rows need one shape."""
+        known = self.pipeline.styles
+        indices, style_error = self._style_indices(self.parser.names(styles))
+        is_long = tf.strings.length(styles) > MAX_TEXT_BYTES
+        error = first_error(
+            (is_long, f"styles has a limit of {MAX_TEXT_BYTES:,} bytes."),
+            *((x != "", x) for x in (style_error, photo.error)),
+        )
+
+        def write() -> Row:
+            one_style = partial(self._written, DEFAULT, 1, self._features(photo))
+            rows = _each(lambda index: one_style(index, 0, None), indices, _ROWS_AT_ONCE)
+            # The only error is that of no caption, so any one stands for all.
+            errors = pad_or_cut(rows["error"][rows["error"] != ""], 1)
+            return {key: pad_or_cut(rows[key][:, 0], len(known)) for key in _OUTPUTS} | {
+                "error": errors[0]
+            }
+
+        names = tf.gather(known, indices[: tf.where(error == "", len(known), 0)])
+        return _unless(error, write, len(known)) | {"styles": pad_or_cut(names, len(known))}
+
+    def _write(
+        self,
+        name: str,
+        n: int,
+        photo: PhotoFeatures,
+        index: Tensor,
+        seed: Tensor,
+        constraints: Constraints | None,
+    ) -> Row:
+        options = self._options(name, index, n)
+        best = self.pipeline(photo, options, n, tf.as_string(seed), constraints)
+        message = f"{NO_CAPTION} that keeps the constraints. Ask for less."
+        outputs = {key: pad_or_cut(getattr(best, field), n) for key, (field, _) in _OUTPUTS.items()}
+        return outputs | {"error": first_error((tf.size(best.scores) == 0, message))}
+
+    def _options(self, name: str, index: Tensor, n: int) -> SelectedOptions:
+        return SelectedOptions(protocol.style_options(self.preset.config, name, n), index)
+
+    def _style_indices(self, names: Tensor) -> tuple[Tensor, Tensor]:
+        """Of the different ones among the normalised `names`, and an error if one is unknown."""
+        config, names = self.preset.config, tf.strings.strip(names)
+        names = distinct(tf.where(names == "", config.default_style, names))
+        indices = index_in(tf.constant(list(config.styles)), names)
+        worst = tf.argmin(indices)
+        known = ", ".join(config.styles)
+        message = "Unknown style '" + names[worst] + f"'. This model has: {known}."
+        return tf.ensure_shape(indices, [None]), first_error((indices[worst] < 0, message))
 
     def _detect(self, photo: ResizedPhoto) -> Row:
         assert self.preset.finder
@@ -153,6 +199,12 @@ class Signatures:
         return {key: pad_or_cut(x[:real], most) for key, x in regions.items()} | {
             "error": photo.error
         }
+
+
+def _unless(error: Tensor, write: Callable[[], Row], length: int) -> Row:
+    blank = {key: tf.zeros([length], dtype) for key, (_, dtype) in _OUTPUTS.items()}
+    row: Row = tf.cond(error == "", write, lambda: blank | {"error": error})
+    return row
 
 
 def _each(function: Callable[[Any], Any], rows: Any, at_once: int) -> Any:

@@ -7,7 +7,15 @@ import tensorflow as tf
 
 from keras_stylecap.core.tensor import Tensor
 from keras_stylecap.generation.constraints import Constraints
-from keras_stylecap.graph_ops import distinct, first_error, index_in, is_first, split_all
+from keras_stylecap.graph_ops import (
+    count,
+    distinct,
+    first_error,
+    index_in,
+    is_first,
+    pad_or_cut,
+    split_all,
+)
 from keras_stylecap.serving.protocol import DEFAULT, MAX_TEXT_BYTES
 from keras_stylecap.text.phrases import MAX_NAME_CHARS
 
@@ -48,6 +56,11 @@ class TextParser:
         for parts, letter in self._compositions:
             text = tf.strings.regex_replace(text, parts, letter)
         return text
+
+    def names(self, text: Tensor) -> Tensor:
+        """Those between commas, normalised. A text with none gives one empty name."""
+        names = tf.strings.strip(split_all(self.normalised(text), ","))
+        return pad_or_cut(names[names != ""], tf.maximum(count(names != ""), 1))
 
     def constraints(self, include: Tensor, avoid: Tensor) -> tuple[Constraints, Tensor]:
         """Those in two comma-separated texts, and an error that is empty if both can be read."""

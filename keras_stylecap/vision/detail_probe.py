@@ -44,4 +44,6 @@ class DetailProbe(NamedTuple):
     def __call__(self, pooled: Tensor) -> Tensor:
         """[B, G]."""
         unit = tf.math.l2_normalize(tf.cast(pooled, tf.float32), 1)
-        return tf.sigmoid(unit @ self.kernel + self.bias)
+        with tf.init_scope():  # A graph then captures it, and an export can store it as a weight.
+            kernel = tf.convert_to_tensor(self.kernel, tf.float32)
+        return tf.sigmoid(unit @ kernel + self.bias)

@@ -1,6 +1,6 @@
 // Runs a SavedModel through the loader that TF Serving uses, with no Python in the process.
 //
-// Usage: loader VERSION_DIRECTORY [--xla]
+// Usage: loader VERSION_DIRECTORY SESSION_CONFIG_FILE [--xla]
 // Each request is a DictValue of input tensors and the string "signature". Each response is one of
 // output tensors, or of the string "failure". A message has its length before it, in eight bytes.
 
@@ -42,9 +42,12 @@ absl::Status Answer(const tensorflow::SavedModelBundle& model, const tensorflow:
 }
 
 int main(int argc, char** argv) {
-  if (argc < 3) tensorflow::DisableXlaCompilation();  // As a server without the flag does.
+  if (argc < 4) tensorflow::DisableXlaCompilation();  // As a server without the flag does.
   tensorflow::SavedModelBundle model;
-  if (auto status = tensorflow::LoadSavedModel({}, {}, argv[1], {"serve"}, &model); !status.ok()) {
+  tensorflow::SessionOptions options;
+  absl::Status status = tensorflow::ReadTextProto(options.env, argv[2], &options.config);
+  if (status.ok()) status = tensorflow::LoadSavedModel(options, {}, argv[1], {"serve"}, &model);
+  if (!status.ok()) {
     std::cerr << status.message() << "\n";
     return 1;
   }
@@ -53,7 +56,7 @@ int main(int argc, char** argv) {
     std::string bytes(size, 0);
     tensorflow::DictValue request, response;
     if (!std::cin.read(bytes.data(), size) || !request.ParseFromString(bytes)) return 1;
-    if (absl::Status status = Answer(model, request, response); !status.ok()) {
+    if (status = Answer(model, request, response); !status.ok()) {
       (*response.mutable_fields())["failure"].set_string_value(std::string(status.message()));
     }
     bytes = response.SerializeAsString();

@@ -1,5 +1,6 @@
 """Builds and drives the C++ loader, for the tests and the benchmark. It needs Linux and g++."""
 
+import os
 import re
 import subprocess
 from collections.abc import Mapping, Sequence
@@ -12,6 +13,7 @@ from tensorflow_serving.apis.predict_pb2 import PredictResponse
 
 from keras_stylecap.core.errors import ServerError
 from keras_stylecap.serving.grpc_transport import as_lists, predict_request
+from keras_stylecap.serving.protocol import SESSION_FILE
 from keras_stylecap.serving.warmup import read_warmup
 
 
@@ -29,9 +31,8 @@ class Loader:
 
     def __init__(self, program: Path, version: Path, xla: bool = False) -> None:
         self.version = version
-        self._process = subprocess.Popen(
-            [program, version, *["--xla"] * xla], stdin=subprocess.PIPE, stdout=subprocess.PIPE
-        )
+        command: list[str | Path] = [program, version, version / SESSION_FILE, *["--xla"] * xla]
+        self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
 
     def __enter__(self) -> Self:
         return self
@@ -65,3 +66,9 @@ class Loader:
     def peak_bytes(self) -> int:
         status = Path(f"/proc/{self._process.pid}/status").read_text()
         return 1024 * int(re.findall(r"VmHWM:\s*(\d+)", status)[0])
+
+    @property
+    def cpu_seconds(self) -> float:
+        """Since it started, on all cores."""
+        fields = Path(f"/proc/{self._process.pid}/stat").read_text().rpartition(")")[2].split()
+        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
