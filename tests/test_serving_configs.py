@@ -20,7 +20,8 @@ DOCKERFILE = (SERVING / "Dockerfile").read_text()
 _, *FLAGS = json.loads(DOCKERFILE.split("ENTRYPOINT")[1].replace("\\\n", ""))
 FLAGS = dict(flag.removeprefix("--").split("=", 1) for flag in FLAGS)
 MANIFEST = list(yaml.safe_load_all((SERVING / "kubernetes.yaml").read_text()))
-SLOWEST_BATCH = 3  # Seconds on two cores. See "Overload" in docs/serving.md.
+# CPU seconds of a full batch of each signature. See "Overload" in docs/serving.md.
+BATCH_SECONDS = (1.8, 1.9, 2.8, 2.9, 3.1)
 
 # tensorflow-serving-api lacks these messages. The fields are those of monitoring_config.proto and
 # session_bundle_config.proto in TF Serving's source.
@@ -82,9 +83,11 @@ def test_an_export_has_the_images_session_config(configs, tmp_path):
 
 def test_full_queues_drain_in_time_and_leave_threads_for_the_probes(configs):
     batching = configs["batching"]
-    batches = len(INPUTS) * batching.max_enqueued_batches.value + batching.num_batch_threads.value
+    queued, running = batching.max_enqueued_batches.value, batching.num_batch_threads.value
+    batches = len(INPUTS) * queued + running
+    work = queued * sum(BATCH_SECONDS) + running * max(BATCH_SECONDS)
     server_timeout = int(FLAGS["rest_api_timeout_in_ms"]) / 1000
-    assert batches * SLOWEST_BATCH < server_timeout < Client.__init__.__kwdefaults__["timeout"]
+    assert work < server_timeout < Client.__init__.__kwdefaults__["timeout"]
     for threads in ("rest_api_num_threads", "grpc_max_threads"):
         assert int(FLAGS[threads]) > batches * MAX_ROWS + 8
     assert "grpc.max_connection_age_ms=" in FLAGS["grpc_channel_arguments"]
