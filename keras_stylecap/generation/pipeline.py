@@ -260,7 +260,8 @@ class CaptionPipeline:
             if given.max_chars is not None:
                 names = asked.spellings.names if asked.spellings else None
                 length = length_limit(given.max_chars, self.lookup.tokens, names, asked.subject)
-        return Limits(rules, table, self._banned_for(photo, options, wanted), wanted, length)
+        banned = self._banned_for(photo, options, wanted)
+        return Limits(rules, table, banned, wanted, length, asked.subject)
 
     def _wanted(self, constraints: Constraints) -> Tensor:
         return is_among(split_all(constraints.include, "| "), self.lookup.tokens)

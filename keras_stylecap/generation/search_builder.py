@@ -22,6 +22,7 @@ from keras_stylecap.generation.logits_processor import IMPOSSIBLE, LogitsProcess
 from keras_stylecap.generation.pruning import NEVER
 from keras_stylecap.generation.repetition_penalty import RepetitionPenalty
 from keras_stylecap.generation.selected_options import SelectedOptions
+from keras_stylecap.generation.subject_naming import Subject
 from keras_stylecap.generation.word_costs import WordCosts
 from keras_stylecap.generation.word_rules import WordRules
 from keras_stylecap.text import english
@@ -29,6 +30,7 @@ from keras_stylecap.text.vocabulary import SPECIAL_TOKENS, SUBJECT, Vocabulary
 from keras_stylecap.vision.concept_table import ConceptTable
 from keras_stylecap.vision.feature_extractor import PhotoFeatures
 
+_TOLD_CHANCE = 0.8
 _OF_PHOTO = ("regions", "pooled", "region_mask", "region_attributes")
 
 
@@ -40,6 +42,7 @@ class Limits(NamedTuple):
     banned: Tensor  # [V], for this photo
     wanted: Tensor  # [V], the words to include
     length: LengthLimit | None = None
+    subject: Subject | None = None
 
 
 class PhotoSearch(NamedTuple):
@@ -59,7 +62,7 @@ class SearchBuilder:
         attributes: AttributePhrases | None,
         own_words: Sequence[Collection[str]],
     ) -> None:
-        self.decoder, self.attributes = decoder, attributes
+        self.decoder, self.table, self.attributes = decoder, table, attributes
         self._repetition: RepetitionPenalty = as_tensors(RepetitionPenalty.of(vocabulary))
         self._can_end = tf.constant(~vocabulary.mask({*SPECIAL_TOKENS, *english.DANGLING}))
         self._evidence = Evidence(table, vocabulary) if table else None
@@ -116,10 +119,23 @@ class SearchBuilder:
         if not all(choice.search.sees_photo for choice in options.choices):
             sees = options.setting(lambda s: float(s.sees_photo))
             inputs |= {name: sees * inputs[name] for name in _OF_PHOTO if name in inputs}
+            if limits.subject:
+                is_told = (sees == 0) & (limits.subject.name != "")
+                told = self._showing_only(limits.subject, photo)
+                inputs |= {key: tf.where(is_told, x[0], inputs[key]) for key, x in told.items()}
         return inputs | {
             "certainty": options.number("sure_chance"),
             "can_copy": _can_copy(inputs["concept_words"], limits.rules, banned, limits.table),
         }
+
+    def _showing_only(self, subject: Subject, photo: PhotoFeatures) -> dict[str, Tensor]:
+        """A model of a few sentences has one place for a noun, and fills it with the likeliest."""
+        assert self.table
+        table, concept, is_plural = self.table, subject.best // 2, subject.best % 2
+        concepts = tf.one_hot([concept], len(table.matcher.concepts), _TOLD_CHANCE)
+        is_count = tf.range(len(table.probe.groups)) == table.probe.columns.get("two", -1)
+        details = tf.where(is_count, _TOLD_CHANCE * tf.cast(is_plural, tf.float32), photo.details)
+        return table.model_inputs(table.select(concepts, details[None]))
 
 
 def _can_copy(

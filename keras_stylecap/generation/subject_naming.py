@@ -53,6 +53,7 @@ class Subject(NamedTuple):
     name: Tensor  # Empty if the stand-in stays.
     modifier: Tensor  # The placeholder that goes before it, or PAD.
     stand_ins: Tensor  # [A, L], none if there is neither
+    best: Tensor  # Twice the concept of the best stand-in, plus 1 for its plural
     is_proper: Tensor  # It takes no article: "Rex", "my dog"
     has_determiner: Tensor  # Nor an adjective: "my dog"
 
@@ -133,7 +134,9 @@ class SubjectNaming:
         has_determiner = _matches(name, _HAS_DETERMINER)
         is_proper = (reading.is_proper | has_determiner) & (name != "")
         item = tf.strings.reduce_join(phrases, separator="|")
-        return left.requiring(item[None]), Subject(name, modifier, forms, is_proper, has_determiner)
+        return left.requiring(item[None]), Subject(
+            name, modifier, forms, best[0], is_proper, has_determiner
+        )
 
     def _read(self, name: Tensor, photo: PhotoFeatures) -> _Reading:
         assert photo.scene

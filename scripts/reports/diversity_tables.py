@@ -57,11 +57,13 @@ def curves(ours: EvaluationRun, rival: EvaluationRun) -> Curves:
 
 
 def curves_table(lines: Curves) -> str:
-    sampled = sorted((x.div_2, x.oracle_cider) for x in lines[SAMPLED].values())
+    spread, oracle = np.transpose(
+        sorted((x.div_2, x.oracle_cider) for x in lines[SAMPLED].values())
+    )
     rows = []
     for name, points in lines.items():
         for setting, point in points.items():
-            level = np.interp(point.div_2, *zip(*sampled, strict=True), left=np.nan, right=np.nan)
+            level = np.interp(point.div_2, spread, oracle, left=np.nan, right=np.nan)
             lead = "" if name != OURS or np.isnan(level) else f"{point.oracle_cider - level:+.1f}"
             rows.append([f"{name}, {setting}", *point[:-1], f"{point.div_2:.3f}", lead])
     header = ["Distinct, %", "CIDEr, first", "CIDEr, mean", "CIDEr, oracle", "Div-2"]
