@@ -11,7 +11,7 @@ PYTHON_TO_TRAIN := TF_ENABLE_ONEDNN_OPTS=1 $(BIN)/python
 PRESET := keras_stylecap/presets/$(MODEL)
 GROUNDED := $(filter %_grounded,$(MODEL))
 HELD_OUT := --config scripts/configs/results.yaml
-UPDATE := --update docs/results.md
+UPDATE := --update docs/results.md --update docs/paper-checks.md --update docs/speed.md
 REPORT := $(HELD_OUT) --model $(MODEL) --keep runs/report \
 	$(UPDATE) --update README.md --update $(PRESET)/README.md
 # Files go in name order: by number of tests, the few long ones would run last, on one core.
@@ -26,10 +26,8 @@ $(INSTALLED): setup.cfg constraints.txt
 	$(BIN)/pip install --quiet -c constraints.txt -e '.[test]'
 	touch $@
 
-# The default photo is one that scikit-learn ships.
 demo: $(INSTALLED)
-	@$(BIN)/stylecap caption --model $(MODEL) $(STYLES:%=--style %) -- \
-		"$${PHOTO:-$$(echo .venv/lib/python*/site-packages/sklearn/datasets/images/flower.jpg)}"
+	@$(BIN)/stylecap caption --model $(MODEL) $(STYLES:%=--style %) -- "$${PHOTO:-docs/flower.jpg}"
 
 test: $(INSTALLED)
 	$(BIN)/ruff check .
@@ -55,7 +53,7 @@ text-vectors: $(INSTALLED)
 detector: $(INSTALLED)
 	$(PYTHON_TO_TRAIN) scripts/train_detector.py --config scripts/configs/detector.yaml
 
-# Every table of docs/results.md. It takes hours, and the timings need an idle machine.
+# Every measured table of docs/. It takes hours, and the timings need an idle machine.
 all-results: $(INSTALLED)
 	for model in senti_attend style_seqcvae style_seqcvae_grounded; do \
 		$(MAKE) results MODEL=$$model || exit; \

@@ -72,7 +72,7 @@ def main(
     repeats: Annotated[int, typer.Option(min=1, help="Timed runs; a third in training.")] = 9,
     update: Pages = None,
 ) -> None:
-    """Prints the tables of docs/results.md on speed."""
+    """Prints the tables of docs/speed.md on speed."""
     threads, results = share_threads(), {}
     import_tensorflow_quietly()
     for key, result in races(repeats):

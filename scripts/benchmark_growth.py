@@ -101,7 +101,7 @@ def main(
     update: Pages = None,
     only: OnlyTables = None,
 ) -> None:
-    """Prints the tables of docs/results.md on growth."""
+    """Prints the tables of docs/speed.md on growth."""
     import_tensorflow_quietly()
     tables = {
         "photos": lambda: growth_table(sorted(set(photos or [1_000, 3_000, 10_000]))),

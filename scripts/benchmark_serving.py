@@ -122,7 +122,7 @@ def main(
     update: Pages = None,
     only: OnlyTables = None,
 ) -> None:
-    """Prints the tables of docs/results.md on serving."""
+    """Prints the tables of docs/speed.md on serving."""
     import_tensorflow_quietly()
     from benchmarks.serving_loader import build_loader
     from keras_stylecap.training.validation import references_by_photo

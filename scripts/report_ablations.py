@@ -29,7 +29,7 @@ def main(
     seeds: Annotated[int, typer.Option(min=1)] = 2,
     update: Pages = None,
 ) -> None:
-    """Prints the tables of docs/results.md on the ablations."""
+    """Prints the tables of docs/paper-checks.md on the ablations."""
     find_java("METEOR")
     import_tensorflow_quietly()
     from keras_stylecap import SentiAttend

@@ -28,7 +28,7 @@ def main(
     out: Annotated[Path, typer.Option(help="Holds the models.")] = Path("runs/finetune"),
     update: Pages = None,
 ) -> None:
-    """Prints the table of docs/results.md on fine-tuning."""
+    """Prints CIDEr before and after fine-tuning."""
     import_tensorflow_quietly()
     from keras_stylecap import SentiAttend
     from keras_stylecap.training.fit import fit

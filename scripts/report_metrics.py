@@ -21,14 +21,10 @@ from reports.markdown import publish, table
 POLARITIES = ("positive", "negative")
 ACCURACY = ("bleu_1", "bleu_2", "bleu_3", "bleu_4", "meteor", "rouge_l", "cider")
 STYLE = ("sen", "adjective_entropy", "judged_positive", "judged_neutral", "judged_negative")
-DIVERSITY = "cider oracle_cider oracle_bleu_4 novel top5_div_1 top5_div_2 top5_mbleu_4".split()
-CAPTIONS, DIVERSITY_PHOTOS = 20, 100
 
 
 def scores_table(corner: str, keys: Sequence[str], rows: Mapping[str, Mapping[str, Any]]) -> str:
-    cells = (
-        [name, *(f"{x[k]:.{2 if 'div' in k else 1}f}" for k in keys)] for name, x in rows.items()
-    )
+    cells = ([name, *(x[k] for k in keys)] for name, x in rows.items())
     return table([corner, *(f"`{key}`" for key in keys)], cells)
 
 
@@ -40,30 +36,29 @@ def main(
     only: OnlyTables = None,
     keep: Keep = None,
 ) -> None:
-    """Prints the tables of docs/results.md on the papers' metrics."""
+    """Prints the tables of docs/paper-checks.md on the papers' metrics."""
     import_tensorflow_quietly()
     from reports.evaluation_run import EvaluationRun, HeldOut
 
     held_out, scratch = HeldOut.from_yaml(config_file), tempfile.TemporaryDirectory()
-    test, train, senticap = held_out.flickr8k_test, held_out.flickr8k_train, held_out.senticap_test
-    if not (train and train.only and senticap):
-        raise UsageError(f"{config_file} needs `flickr8k_train` and `senticap_test`.")
-    training = {"training": data / train.captions, "training_only": data / train.only}
+    test, senticap = held_out.flickr8k_test, held_out.senticap_test
+    if not senticap:
+        raise UsageError(f"{config_file} needs `senticap_test`.")
 
     @cache
-    def run(model: str = "senti_attend") -> EvaluationRun:
-        return EvaluationRun(find_preset(model), test, data, keep or Path(scratch.name))
+    def run() -> EvaluationRun:
+        return EvaluationRun(find_preset("senti_attend"), test, data, keep or Path(scratch.name))
 
-    def scored(model: str, style: str, n: int, count: int | None, **options: Any) -> dict[str, Any]:
+    def scored(style: str, **options: Any) -> dict[str, Any]:
         own, results, listing = (
-            run(model),
+            run(),
             Path(scratch.name, "results.json"),
             Path(scratch.name, "only.txt"),
         )
-        names = [x.name for x in own.photos[:count]]
+        names = [x.name for x in own.photos]
         rows = [
-            {"image_id": name, "caption": texts, "style": style}
-            for name, texts in zip(names, own.written(style, n, count), strict=True)
+            {"image_id": name, "caption": text, "style": style}
+            for name, text in zip(names, own.captions(style), strict=True)
         ]
         results.write_text(json.dumps(rows))
         listing.write_text("\n".join(names))
@@ -73,18 +68,12 @@ def main(
         return scores
 
     def accuracy() -> str:
-        scores = scored("senti_attend", NEUTRAL, 1, None, metrics="meteor")
+        scores = scored(NEUTRAL, metrics="meteor")
         return scores_table("Flickr8k test", ACCURACY, {"`senti_attend`": scores})
 
     def style() -> str:
-        rows = {
-            x: scored("senti_attend", x, 1, None, metrics=["style", "judges"]) for x in POLARITIES
-        }
+        rows = {x: scored(x, metrics=["style", "judges"]) for x in POLARITIES}
         return scores_table("`senti_attend`", STYLE, rows)
-
-    def diversity() -> str:
-        scores = scored("style_seqcvae", NEUTRAL, CAPTIONS, DIVERSITY_PHOTOS, **training)
-        return scores_table(f"`-n {CAPTIONS}`", DIVERSITY, {"`style_seqcvae`": scores})
 
     def tokenizers() -> str:
         ours = {"Flickr8k test, `senti_attend`": (run().captions(NEUTRAL), run().references)}
@@ -93,7 +82,7 @@ def main(
 
     with scratch:
         publish(
-            {x.__name__: x for x in (accuracy, style, diversity, tokenizers)},
+            {x.__name__: x for x in (accuracy, style, tokenizers)},
             only,
             update,
             "metrics ",

@@ -11,7 +11,8 @@ from typer.testing import CliRunner
 
 from keras_stylecap.cli.main import app
 
-README = (Path(__file__).parents[1] / "README.md").read_text(encoding="utf-8")
+ROOT = Path(__file__).parents[1]
+README = (ROOT / "README.md").read_text(encoding="utf-8")
 ELSEWHERE = ("export", "demo")  # test_export.py and test_web_page.py start these.
 
 
@@ -27,7 +28,7 @@ def folder(tmp_path, monkeypatch, data, one_encoder):
     for name in ("bus.jpg", "photo.jpg", "photos/1.jpg"):
         shutil.copy(data / "photos/000000001584.jpg", name)
     shutil.copy(data / "photos/000000000139.jpg", "photos/2.jpg")
-    Path("captions.csv").write_text("image,caption\nphotos/1.jpg,arr a bear\nphotos/2.jpg,arr a tv")
+    (tmp_path / "docs").symlink_to(ROOT / "docs")
     Path("products.csv").write_text("sku,image,subject\n007,photos/1.jpg,Route 8 Bus")
     Path("lines.txt").write_text("".join(f"Meet our bus number {x}!\n" for x in range(10)))
     Path("results.json").write_text(json.dumps([{"image_id": 1, "caption": "a bear"}]))
@@ -40,7 +41,7 @@ def folder(tmp_path, monkeypatch, data, one_encoder):
 def run(arguments):
     result = CliRunner().invoke(app, arguments, catch_exceptions=False)
     assert result.exit_code == 0, (arguments, result.output)
-    assert result.stdout.strip(), arguments
+    assert result.stdout.strip() or "--output" in arguments, arguments
     return result.stdout
 
 
@@ -48,7 +49,7 @@ def run(arguments):
 def test_the_examples_run_and_the_output_shown_is_real(folder, capsys):
     [shown] = blocks("text")
     styles = re.findall(r"^  (\w+)", shown, re.MULTILINE)
-    assert run(["caption", "bus.jpg", *(f"--style={style}" for style in styles)]) == shown
+    assert run(["caption", "docs/flower.jpg", *(f"--style={style}" for style in styles)]) == shown
     lines = [shlex.split(line, comments=True) for x in blocks("sh") for line in x.splitlines()]
     commands = [words[1:] for words in lines if words[0] == "stylecap"]
     assert len(commands) > 8
@@ -56,6 +57,7 @@ def test_the_examples_run_and_the_output_shown_is_real(folder, capsys):
         if command[0] not in ELSEWHERE:
             run(command + ["--epochs", "1"] * (command[0] == "finetune"))
     assert (folder / "photos/2.txt").read_text().strip()
+    assert "Route 8 Bus" in (folder / "results.csv").read_text().split("Route 8 Bus", 1)[1]
     [program] = blocks("python")
     exec(program, {})
     assert capsys.readouterr().out.count("bus") == 3

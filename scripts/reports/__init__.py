@@ -1,1 +1,1 @@
-"""The tables and the plot of docs/results.md."""
+"""The measured tables and the plot of the manual."""
