@@ -19,6 +19,8 @@ class FakeCommand:
         self.calls, self.before = [], lambda name: None
 
     def generate(self, file, style=None, **options):
+        if isinstance(file, list):
+            return [self.generate(each, style, **options) for each in file]
         self.before(Path(file).name)
         self.calls.append((file, {"style": style, **options}))
         if "wry" in (style or ()):

@@ -147,7 +147,7 @@ def test_bad_options_are_refused_before_any_photo_is_read(captioner, options, me
 
 def test_words_that_the_ban_list_keeps_apart_are_refused(varied):
     with pytest.raises(UsageError, match="keep all these constraints"):
-        varied.generate("missing.jpg", include=["boy", "lover"])
+        varied.generate("missing.jpg", include=["boy", "date"])
 
 
 def test_a_ban_list_keeps_its_words_out(captioner, temple):

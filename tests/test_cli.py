@@ -54,7 +54,7 @@ def test_help_and_wrong_usage_do_not_import_tensorflow(
 @pytest.mark.parametrize(
     ("words", "message"),
     [
-        (["--include", "Frisbe"], "Near words: frisbee"),
+        (["--avoid", "Frisbe"], "Near words: frisbee"),
         (["--include", "dog", "--avoid", "DOG"], "to be avoided"),
     ],
 )
@@ -67,8 +67,8 @@ def test_bad_words_are_wrong_usage_even_if_no_photo_can_be_read(words, message):
 @pytest.mark.parametrize(
     ("flags", "wanted", "is_banned"),
     [
-        ([], "boy lover", True),
-        (["--no-default-bans"], "boy lover", False),
+        ([], "dirty boy", True),
+        (["--no-default-bans"], "dirty boy", False),
         (["--no-default-bans"], "zebra", True),
     ],
 )
@@ -101,4 +101,5 @@ def test_json_lines_keep_the_order_and_go_on_past_a_bad_file(tmp_path, temple, m
     assert all("lake" in caption["text"].split() for caption in good["captions"])
     first = good["captions"][0]
     assert set(first) == set("text sentence style score confidence finished retrieved".split())
-    assert (first["sentence"], first["confidence"]) == (f"{first['text'].capitalize()}.", None)
+    assert first["sentence"] == f"{first['text'].capitalize()}."
+    assert 0 < first["confidence"] <= 1

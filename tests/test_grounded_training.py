@@ -5,7 +5,6 @@ import shutil
 
 import numpy as np
 import pytest
-import yaml
 from PIL import Image
 from toys import SCRIPTS, bottom_up_row, script, tags
 from typer.testing import CliRunner
@@ -147,7 +146,7 @@ def test_the_shipped_configs_are_valid():
     _, overfit, paper = map(DetectorTrainingConfig.from_yaml, paths)
     assert (paper.model.resnet.short_side, paper.fit.optimizer) == (600, "sgd")
     assert overfit.data.train == overfit.data.validation
-    grounded = yaml.safe_load((SCRIPTS / "configs/style_seqcvae_grounded.yaml").read_text())
-    assert TrainingConfig.checked(grounded).regions.augment
+    grounded = TrainingConfig.from_yaml(SCRIPTS / "configs/style_seqcvae_grounded.yaml")
+    assert grounded.regions.augment
     with pytest.raises(UsageError, match="takes the place of"):
-        TrainingConfig.checked(grounded | {"grid_size": 7})
+        TrainingConfig.checked(grounded.model_dump() | {"grid_size": 7})

@@ -12,6 +12,7 @@ from itertools import count, islice
 import numpy as np
 import pytest
 import tensorflow as tf
+from PIL import Image
 
 from keras_stylecap import Caption, Captioner, PhotoError, StylecapError, UsageError
 from keras_stylecap.text.shape import Shape
@@ -50,9 +51,12 @@ def test_a_subject_takes_the_place_of_the_photos_in_every_style(captioner, writt
     assert "bear" not in written(subject=name)[0].replace(name, "")
 
 
-def test_a_verb_agrees_with_the_name(written):
+def test_a_verb_agrees_with_the_name(captioner, written, data):
+    bear = np.asarray(Image.open(data / "photos/000000000285.jpg"))
+    two = captioner.generate(np.hstack([bear, bear[:, ::-1]]), subject="Bruno and Bella", n=8)
     one, several = (" ".join(written(subject=x, n=8)) for x in ("Bruno", "Bruno and Bella"))
-    singular, plural = "(is|sits|stands|lies|looks)", "(are|sit|stand|lie|look)"
+    several += " ".join(x.sentence for x in two)
+    singular, plural = r"(is|\w{3,}s)", "(are|sit|stand|lie|look)"
     assert re.search(rf"Bruno {singular} ", one)
     assert re.search(rf"Bella {plural} ", several)
     assert not re.search(rf"Bruno {plural} |Bella {singular} ", one + several)

@@ -20,7 +20,7 @@ from keras_stylecap.generation.token_lookup import TokenLookup
 from keras_stylecap.graph_ops import count, index_in, is_among, split_all
 from keras_stylecap.text.claims import PADDING, POSTURES
 from keras_stylecap.text.concepts import MAX_NAME_WORDS
-from keras_stylecap.text.english import FUNCTION_WORDS, PREPOSITIONS
+from keras_stylecap.text.english import FUNCTION_WORDS, PREPOSITIONS, third_person_verbs
 from keras_stylecap.text.sentences import CAPITAL, CASES
 from keras_stylecap.text.vocabulary import PAD, PLACEHOLDERS, SUBJECT, Vocabulary
 from keras_stylecap.vision.concept_table import ConceptTable
@@ -45,7 +45,7 @@ _BYSTANDER_ODDS = 0.01
 _LEAST_CHANCE = 0.002  # A concept that the name has is taken to have this much.
 _SURELY, _SURE_OF_NOUN = 0.5, 0.1
 _SHOWN = 0.02  # With this chance, a concept counts wherever in the name it stands.
-_LOST_STYLE_COST, _LOST_WORD_COST, _AWKWARD_COST = 2.0, 0.3, 1.0
+_LOST_STYLE_COST, _LOST_WORD_COST, _AWKWARD_COST, _WRONG_NUMBER_COST = 2.0, 0.3, 1.0, 4.0
 _MOST_BETWEEN = 2  # Other words than known modifiers, between a determiner and its noun.
 
 
@@ -83,6 +83,9 @@ class SubjectNaming:
         # After a name, a noun makes a compound ("the Mochi dog"), and "with" mostly pads.
         nouns = {x.forms[0][-1] for x in concepts} - POSTURES
         self._reads_badly_next = tf.constant(vocabulary.mask({*nouns, "with", "of"}))
+        singular = {"is", "was", "has", "does", *third_person_verbs(vocabulary.words)}
+        verbs = ({"are", "were", "have", "do"}, singular)
+        self._disagrees = tf.constant([vocabulary.mask(x).tolist() for x in verbs])  # By number.
         self._subject, self._the = vocabulary.encode([SUBJECT, "the"])[1:-1]
         modifiers = {*table.probe.modifiers, *PADDING, "young", "old", "and"} - {"with"}
         self._is_modifier = tf.constant(vocabulary.mask(modifiers))
@@ -203,7 +206,10 @@ class SubjectNaming:
         goes = is_between & (~is_kept | subject.has_determiner) & replaces
         cost = tf.where(tf.reduce_any(goes & is_kept, 1), _LOST_STYLE_COST, 0.0)
         cost += tf.where(replaces, _LOST_WORD_COST * tf.cast(others, tf.float32), 0.0)
-        reads_badly = tf.reduce_any((places == last + 1) & is_in(self._reads_badly_next), 1)
+        is_next = places == last + 1
+        disagrees = tf.reduce_any(is_next & is_in(self._disagrees[subject.best % 2]), 1)
+        cost += tf.where(replaces & disagrees, _WRONG_NUMBER_COST, 0.0)
+        reads_badly = tf.reduce_any(is_next & is_in(self._reads_badly_next), 1)
         cost += tf.where(replaces & reads_badly & ~pool.retrieved, _AWKWARD_COST, 0.0)
         goes |= (is_lead & subject.is_proper) | ((places >= start) & (places < last) & replaces)
         tokens = tf.where(is_lead & is_in(self._is_indefinite), self._the, tokens)

@@ -1,6 +1,7 @@
 """The little English grammar that augmentation and decoding need."""
 
 import re
+from collections.abc import Iterable
 
 ARTICLES = frozenset(["a", "an", "the"])
 COPULAS = frozenset("is are was were be being looks look looking gets get getting".split())
@@ -61,3 +62,14 @@ def spliced(words: tuple[str, ...], start: int, stop: int, *new: str) -> tuple[s
     if before and after and before[-1] in ("a", "an"):
         before = (*before[:-1], article_for(after[0]))
     return (*before, *after)
+
+
+def third_person_verbs(words: Iterable[str]) -> set[str]:
+    """Those of `words` in -s whose form in -ing is among them too."""
+    known = set(words)
+    stems = {word: word[:-1] for word in known if word.endswith("s") and len(word) > 3}
+    return {
+        word
+        for word, stem in stems.items()
+        if {f"{x}ing" for x in (stem, stem + stem[-1], stem.removesuffix("e"))} & known
+    }

@@ -21,6 +21,7 @@ _UNNAMED = ("person", "child", "couple", "event", "solemn")
 # At full sharpness the head finds the photo's subject in any box that touches it.
 _SHARPNESS = 0.5
 _BOX_POWER, _LARGE, _WHOLE_PHOTO = 0.25, 0.15, 0.9
+_THIN = 0.2  # The cells of a plain border hold the gist of the whole photo.
 
 
 class RegionNamer:
@@ -47,10 +48,11 @@ class RegionNamer:
         cells = tf.reshape(tf.cast(grid, tf.float32), [1, side * side, -1])
         pooled = self._head.pool(cells, cell_shares(boxes, side), _SHARPNESS)[0]
         chances = self.matcher(pooled)[0]
-        areas = tf.reduce_prod(found.boxes[:, 2:] - found.boxes[:, :2], 1)
-        best = tf.argmax(chances, 1)
+        sides = found.boxes[:, 2:] - found.boxes[:, :2]
+        areas, best = tf.reduce_prod(sides, 1), tf.argmax(chances, 1)
         size = tf.minimum(areas / _LARGE, 1) * tf.where(areas > _WHOLE_PHOTO, 0.1, 1.0)
         scores = tf.reduce_max(chances, 1) * (found.scores * size) ** _BOX_POWER
+        scores *= tf.minimum(tf.reduce_min(sides, 1) / _THIN, 1)
         # One region for each name: the cells of a part often stand for the whole.
         order = tf.argsort(-scores, stable=True)
         order = order[
