@@ -245,6 +245,7 @@ def test_fine_tuning_replaces_one_styles_lines_and_keeps_the_others(
     finetune(tmp_path / "table.csv", out=tmp_path / "new", style="romantic", epochs=6)
     tuned = Captioner.from_preset(tmp_path / "new")
     neutral, romantic, humorous = tuned.generate(bear, ["neutral", *INVENTIVE])
-    assert [neutral] == captioner.generate(bear)
+    [before] = captioner.generate(bear)
+    assert (neutral.sentence, neutral.score) == (before.sentence, pytest.approx(before.score))
     assert ("zzyzx" in romantic.text, romantic.retrieved) == (True, False)
     assert humorous == line

@@ -86,7 +86,8 @@ def test_a_new_style_is_learned_and_the_old_ones_stay(project, monkeypatch, capl
     wide = {"hidden_dim": 24, "word_dim": 12}
     model = toy_model(feature_dim=6, **wide)
     if kind == "StyleSeqCVAE":
-        model = StyleSeqCVAE(12, 3, 6, **wide, attention_dim=4, latent_dim=8, deep_output=True)
+        latent = {"latent_dim": 8, "latent_dropout": 0.35}  # As the presets have.
+        model = StyleSeqCVAE(12, 3, 6, **wide, **latent, attention_dim=4, deep_output=True)
         model.word_bias.assign(np.linspace(0, 3, 12))
     preset_of(model).save(project / "base", "Its card.")
     result = CliRunner().invoke(app, "finetune table.csv --model base --out new --epochs 8")

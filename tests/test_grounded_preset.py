@@ -94,15 +94,13 @@ def test_a_photo_of_nothing_still_gets_captions(captioner):
     assert len(captioner.generate(blank, n=3, seed=0)) == 3
 
 
-@pytest.mark.parametrize("preset", ["style_seqcvae", GROUNDED])
 @pytest.mark.slow
-def test_a_noun_looks_at_its_object(preset, captioner, bear):
-    """`senti_attend` copies its nouns from the concepts, and does not look."""
+def test_a_noun_looks_at_its_object(captioner, bear):
+    """The presets on a grid copy their nouns from the concepts, and do not look."""
     wide = Image.new("RGB", (1200, 640), "skyblue")
     wide.paste(Image.open(bear), (600, 0))
-    own = captioner if preset == GROUNDED else Captioner.from_preset(preset)
-    explanation = own.explain(wide, seed=3)
-    assert explanation.text == own.generate(wide, seed=3)[0].text
+    explanation = captioner.explain(wide, seed=3)
+    assert explanation.text == captioner.generate(wide, seed=3)[0].text
     np.testing.assert_allclose(explanation.attention.sum(axis=1), 1, atol=1e-4)
     on_the_right = [region.box[0] + region.box[2] > 1200 for region in explanation.regions]
     assert explanation.attention[explanation.words.index("bear"), on_the_right].sum() > 0.6

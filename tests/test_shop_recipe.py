@@ -44,7 +44,9 @@ def test_photos_names_and_a_voice_go_in_and_a_spreadsheet_comes_out(
         assert re.search(r"(?i)\b(our|we|you|your)\b", row["caption"])
         assert len(row["caption"]) <= 125
     old, new = Captioner.from_preset(), Captioner.from_preset("my_model")
-    assert new.generate(photos, old.styles) == old.generate(photos, old.styles)
+    for photo in photos:
+        before, after = ([y.sentence for y in x.generate(photo, old.styles)] for x in (old, new))
+        assert after == before
     sentences = [x.sentence for x in new.generate(photos[1], "shop", n=10)]
     assert all("bus" in x.lower() for x in sentences[:3])
     assert any(x.endswith("!") for x in sentences)

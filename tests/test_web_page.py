@@ -66,7 +66,8 @@ def test_an_upload_is_captioned_constrained_sampled_and_explained(port, temple, 
             return route.continue_() if host == "127.0.0.1" else route.abort()
 
         def box(label):
-            return page.get_by_role("textbox", name=label)
+            own = page.locator("label", has_text=re.compile(rf"^\s*{label}"))
+            return own.get_by_role("textbox")
 
         def upload(*names):
             if page.get_by_label("Clear").count():
