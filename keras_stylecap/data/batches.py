@@ -40,12 +40,12 @@ class Example(NamedTuple):
 
 
 class NoPhotos:
-    """The inputs of captions that have no photo: one region, and zeros throughout."""
+    """The inputs of captions that have no photo: zeros, in two regions, since Keras warns of one."""
 
     def __init__(self, depth: int, attributes: int = 0) -> None:
-        self.shapes: dict[str, tuple[int, ...]] = {"regions": (1, depth), "pooled": (depth,)}
+        self.shapes: dict[str, tuple[int, ...]] = {"regions": (2, depth), "pooled": (depth,)}
         if attributes:
-            self.shapes |= {"region_mask": (1,), "region_attributes": (1, attributes)}
+            self.shapes |= {"region_mask": (2,), "region_attributes": (2, attributes)}
 
     def __call__(self, entries: Iterable[Path | None]) -> Arrays:
         count = len([*entries])
