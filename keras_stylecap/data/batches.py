@@ -40,7 +40,7 @@ class Example(NamedTuple):
 
 
 class NoPhotos:
-    """The inputs of captions that have no photo: zeros, in two regions, since Keras warns of one."""
+    """The inputs of captions without photos: zeros, in two regions, since Keras warns of one."""
 
     def __init__(self, depth: int, attributes: int = 0) -> None:
         self.shapes: dict[str, tuple[int, ...]] = {"regions": (2, depth), "pooled": (depth,)}
