@@ -15,7 +15,7 @@ def hashtags(matcher: ConceptMatcher, photo: PhotoFeatures, barred: Collection[s
     """Likeliest first, and none that has a `barred` word or phrase."""
     if photo.is_blank:
         return []
-    chances = np.asarray(photo.concepts + matcher.of_narrower(photo.concepts[None])[0])
+    chances = np.asarray(matcher.with_narrower(photo.concepts[None])[0])
     tags = []
     for index in np.argsort(-chances, kind="stable")[: np.count_nonzero(chances >= _SURE)]:
         words = " ".join(tokenize(matcher.concepts[index].name))

@@ -118,7 +118,7 @@ class SubjectNaming:
         numbers = tf.stack([~reading.is_plural, reading.is_plural]) | (name == "")
         is_word = tf.gather(is_open, self._words) | (self._words == PAD)
         fits = numbers & (self._words[..., 0] != PAD) & tf.reduce_all(is_word, 2)
-        weights = tf.where(name == "", self._read(name, photo).weights, reading.weights)
+        weights = self._read(name, photo).weights  # A name that stays a modifier has no say.
         weights = tf.reshape(tf.where(fits, weights[:, None], -1), [-1])
         weights, best = tf.math.top_k(weights, STAND_INS)
         forms = tf.reshape(self._words, [-1, MAX_NAME_WORDS])
@@ -147,7 +147,7 @@ class SubjectNaming:
         phrase = tf.strings.regex_replace(phrase, _SIZES, "")
         head = tf.strings.regex_replace(phrase, r".*[^\pL'-]", "")
         words = split_all(tf.strings.regex_replace(phrase, r"[^\pL'-]", " "), " ")
-        chances = photo.concepts + self.matcher.of_narrower(photo.concepts[None])[0]
+        chances = self.matcher.with_narrower(photo.concepts[None])[0]
         is_head = tf.reduce_any(self._heads == head, 1)
         is_named = is_head | (tf.reduce_any(is_among(words, self._heads), 1) & (chances > _SHOWN))
 

@@ -72,6 +72,10 @@ class ConceptMatcher:
         # A baby elephant is no child.
         return chances, scene._replace(child=tf.minimum(scene.child, scene.person))
 
+    def with_narrower(self, chances: Tensor) -> Tensor:
+        """[B, C]: the chance of each concept or of any narrower one."""
+        return chances + self.of_narrower(chances)
+
     def of_narrower(self, chances: Tensor) -> Tensor:
         """[B, C]: for "dog", the sum of the `chances` of "beagle", "poodle" and so on."""
         by_concept = tf.transpose(chances)

@@ -84,7 +84,7 @@ class ConceptTable:
 
     def select(self, concept_chances: Tensor, detail_chances: Tensor) -> Slots:
         """From the matcher's [B, C] and the probe's [B, G]."""
-        totals = concept_chances + self.matcher.of_narrower(concept_chances)
+        totals = self.matcher.with_narrower(concept_chances)
         concepts = _best(totals, CONCEPT_SLOTS, LEAST_CONCEPT_CHANCE)
         details = _best(detail_chances, DETAIL_SLOTS, LEAST_DETAIL_CHANCE)
         details = details._replace(rows=details.rows + len(self.matcher.concepts))
