@@ -1,7 +1,6 @@
 """Accurate, varied captions for any photo, in a chosen style."""
 
 import sys
-from contextlib import nullcontext
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +12,7 @@ from keras_stylecap.core.errors import (
     StylecapError,
     UsageError,
 )
-from keras_stylecap.core.runtime import quietly
+from keras_stylecap.core.runtime import quietly, without_collecting
 
 if TYPE_CHECKING:
     from keras_stylecap.api.captioner import Captioner
@@ -79,5 +78,7 @@ def __getattr__(name: str) -> Any:
     if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     module = f"{__name__}.{_MODULES[name]}"
-    with nullcontext() if module in sys.modules else quietly():
+    if module in sys.modules:
+        return getattr(import_module(module), name)
+    with quietly(), without_collecting():
         return getattr(import_module(module), name)

@@ -83,7 +83,7 @@ def compilations(model: str) -> list[int]:
             include=chosen[: rng.integers(3)],
             avoid=chosen[3 : 3 + rng.integers(3)],
         )
-        counts.append(pipeline.decoder.compiled.experimental_get_tracing_count())
+        counts.append(pipeline.decoder.compiled.graph.experimental_get_tracing_count())
     encoders = pipeline.extractor.encoder.forward.experimental_get_tracing_count()
     return [counts[REQUESTS // 2 - 1], counts[-1], encoders]
 

@@ -33,7 +33,8 @@ class Bench:
         from benchmarks.serving_loader import Loader
         from keras_stylecap import Captioner
 
-        self.name, self.captioner = f"`{model}`", Captioner.from_preset(model)
+        self.name = f"`{model}`"
+        self.captioner = Captioner.from_preset(model, precision="float32")  # As an export is.
         self.loaders, self.warm_up_seconds = {}, {}
         for xla in (False, True):
             version = self.captioner.export(folder, xla=xla)

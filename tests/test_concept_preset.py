@@ -47,7 +47,8 @@ def bear(data):
 
 
 def features_of(captioner, photo):
-    return captioner._for().features(photo, "the photo")
+    caption = captioner._for()
+    return caption.features(caption.read(photo, "the photo"))
 
 
 def texts_of(captioner, features, style, n=1, constraints=None, **changes):
@@ -105,7 +106,7 @@ def test_a_photo_keeps_its_line_unless_it_is_sampled(captioner, bear):
 
     def lines(**options):
         requests = (captioner._for(style="humorous", seed=seed, **options) for seed in range(12))
-        return {request(bear, "", features)[0] for request in requests}
+        return {request(features, "")[0] for request in requests}
 
     [line] = lines()
     assert line.retrieved

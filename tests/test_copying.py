@@ -1,6 +1,7 @@
 """Copying a name, against enumeration and teacher forcing."""
 
 import itertools
+from types import SimpleNamespace
 
 import keras
 import numpy as np
@@ -17,8 +18,12 @@ from toys import (
 )
 
 from keras_stylecap import SentiAttend
+from keras_stylecap.generation.constraint_table import compile_constraints
+from keras_stylecap.generation.constraints import Constraints
 from keras_stylecap.generation.copying import CopyingModel
+from keras_stylecap.generation.decoder import as_tensors
 from keras_stylecap.generation.search_settings import SearchSettings
+from keras_stylecap.generation.token_lookup import TokenLookup
 from keras_stylecap.models.concept_reader import FEATURE_DIM
 from keras_stylecap.text.vocabulary import END, PAD, START, UNKNOWN, Vocabulary
 
@@ -106,6 +111,24 @@ def test_stepwise_decoding_equals_teacher_forcing_with_copies():
         copied = np.eye(5, dtype="float32")[(copies[:, time] + 1) // 2, 1:]
         logits, state = model.step(condition, tokens[:, time], state, copied)
         np.testing.assert_allclose(logits, forced[:, time], atol=1e-4, rtol=1e-5)
+
+
+@pytest.mark.parametrize("include", [[], ["w30 w6", "w9"]])
+def test_the_shortlist_finds_what_the_whole_vocabulary_does(include):
+    every = Vocabulary([f"w{index}" for index in range(4, 60)])
+    names = (((5, 40), (5, 41)), ((57,), ()), ((40, 13, 57), (13,)))
+    photo, rules = toy_inputs(1) | toy_concepts(names, 1), plain_rules(every, banned=["w41"])
+    extra = [compile_constraints(Constraints.of(include), TokenLookup(every), as_tensors(rules))]
+    model = CopyingModel(toy_model(**COPYING), len(every))
+    whole = SimpleNamespace(begin=model.begin, step=model.step)
+    settings = SearchSettings(max_words=7, repetition_penalty=3)
+    short, full = (
+        ToySearch(x, every, rules, False)(photo, settings, 8, 0, extra, bool(include))
+        for x in (model, whole)
+    )
+    assert {30 if include else 57} <= set(full.tokens.flat)
+    np.testing.assert_array_equal(short.tokens, full.tokens)
+    np.testing.assert_allclose(short.scores, full.scores, atol=1e-4)
 
 
 def test_a_tiny_model_learns_to_copy_names_that_it_never_saw():

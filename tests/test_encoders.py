@@ -11,7 +11,7 @@ from keras_stylecap.vision.features import Features
 from keras_stylecap.vision.image_encoder import ImageEncoder
 from keras_stylecap.vision.photos import load_photo
 from keras_stylecap.vision.phrase_encoder import encode_phrases
-from keras_stylecap.vision.siglip import SiglipImageTower
+from keras_stylecap.vision.siglip import IMAGE_PREFIX, stored_tensors
 
 
 def square_of(photo):
@@ -72,4 +72,4 @@ def test_an_encoder_file_that_ends_in_zeros_is_named(tmp_path):
     weight = np.array([[1, 2], [0, 0]], "float32")
     save_file({"vision_model.head.mlp.fc1.weight": weight}, tmp_path / "model.safetensors")
     with pytest.raises(DataError, match=r"Delete .*model\.safetensors"):
-        SiglipImageTower(tmp_path / "model.safetensors")
+        dict(stored_tensors(tmp_path / "model.safetensors", IMAGE_PREFIX))

@@ -34,7 +34,7 @@ def photos(temple):
 
 @pytest.fixture(scope="module")
 def captioner():
-    return Captioner.from_preset("senti_attend")
+    return Captioner.from_preset("senti_attend", precision="float32")
 
 
 @pytest.fixture(scope="module")
@@ -175,7 +175,9 @@ def test_it_needs_only_core_ops_and_stores_each_weight_once(version, captioner):
     assert not any(f.attr["_XlaMustCompile"].b for f in functions(version))
     assert (version / "saved_model.pb").stat().st_size < 20e6  # The large tables are variables.
     encoder = ImageEncoder(EncoderSpec()).forward.python_function.__self__
-    weights = 4 * (captioner.model.count_params() + encoder.count_params())
+    weights = 4 * sum(
+        np.prod(x.shape) for x in [*captioner.model.weights, *encoder.tensors.values()]
+    )
     size = sum(path.stat().st_size for path in version.rglob("*") if path.is_file())
     assert 0.99 < size / weights <= 1.15
 
@@ -249,7 +251,10 @@ def test_the_real_server_with_our_configs(request, photos, tmp_path):
 def test_the_grounded_preset_detects_and_says_what_it_detected(loader_program, data, tmp_path):
     photo = (data / "photos/000000000285.jpg").read_bytes()
     version = Path(export("--model", GROUNDED, "--out", tmp_path, "-n", "3").stdout.strip())
-    captioner, rows = Captioner.from_preset(GROUNDED), {"image_bytes": [b"no photo", photo]}
+    captioner, rows = (
+        Captioner.from_preset(GROUNDED, precision="float32"),
+        {"image_bytes": [b"no photo", photo]},
+    )
     with Loader(loader_program, version) as loader, serving({GROUNDED: loader.answer}) as urls:
         bad, _ = rows_of(loader, "detect", rows)
         assert "not a JPEG" in bad["error"]
@@ -274,3 +279,16 @@ def test_the_grounded_preset_detects_and_says_what_it_detected(loader_program, d
         assert ours.label == theirs.label
         assert ours.box == pytest.approx(theirs.box, abs=0.5)
         assert ours.attributes == pytest.approx(theirs.attributes, abs=0.01)
+
+
+@pytest.mark.slow
+def test_an_export_in_bfloat16_is_smaller_and_equals_python_in_that(
+    loader_program, photos, tmp_path
+):
+    export("--precision", "bfloat16", "--out", tmp_path)
+    assert sum(x.stat().st_size for x in tmp_path.rglob("*") if x.is_file()) < 300e6
+    captioner = Captioner.from_preset(precision="bfloat16")
+    with Loader(loader_program, tmp_path / "1") as loader:
+        rows = rows_of(loader, "serving_default", {"image_bytes": photos, "style": ["", ""]})
+    for row, photo in zip(rows, photos, strict=True):
+        assert_same(row, captioner.generate(photo))

@@ -9,13 +9,20 @@ from photo_files import readable, saved, tiff, turned, unreadable, with_chunk
 from PIL import Image
 
 from keras_stylecap.serving.photo_decoding import decode_photo
-from keras_stylecap.vision.photos import load_photo
+from keras_stylecap.vision.photos import load_photo, read_photo
 from keras_stylecap.vision.resizing import central_square, resize
 
 PIXELS, SIZE = tf.TensorSpec([None] * 3, tf.uint8), tf.TensorSpec([2], tf.int32)
-decode = tf.function(decode_photo, [tf.TensorSpec([], tf.string)], autograph=False)
+LEAST_SIDE = 448
+decode_with_size = tf.function(
+    lambda file: decode_photo(file, LEAST_SIDE), [tf.TensorSpec([], tf.string)], autograph=False
+)
 squash = tf.function(lambda x, size: resize(x, size), [PIXELS, SIZE], autograph=False)
 crop = tf.function(lambda x, size: resize(central_square(x), size), [PIXELS, SIZE], autograph=False)
+
+
+def decode(file):
+    return decode_with_size(file)[::2]
 
 
 @pytest.fixture(scope="module")
@@ -31,6 +38,31 @@ def test_every_kind_of_file_gives_pillows_pixels(photo):
         expected = load_photo(file)
         assert pixels.shape[:2] == expected.size[::-1], name
         np.testing.assert_array_equal(pixels, expected, name)
+
+
+@pytest.mark.parametrize(
+    ("size", "reduced"),
+    [
+        ((1300, 895), (1300, 895)),
+        ((1301, 896), (651, 448)),
+        ((1793, 2003), (449, 501)),
+        ((4001, 3590), (501, 449)),
+    ],
+)
+@pytest.mark.parametrize("saving", [{}, {"subsampling": 0, "progressive": True}])
+def test_a_large_jpeg_is_reduced_as_in_python(temple, size, reduced, saving):
+    large, exif = load_photo(temple).resize(size), Image.Exif()
+    exif[0x0112] = 6
+    file = saved(large, "JPEG", exif=exif, **saving)
+    reading = read_photo(file, least_side=LEAST_SIDE)
+    assert (reading.image.size, reading.size) == (reduced[::-1], size[::-1])
+    pixels, own_size, _ = decode_with_size(file)
+    np.testing.assert_array_equal(pixels, reading.image)
+    assert tuple(own_size.numpy()) == size
+    whole = squash(np.asarray(load_photo(file)), [224, 224]).numpy().astype(int)
+    assert np.abs(squash(pixels, [224, 224]).numpy() - whole).mean() < 3
+    unended = read_photo(file[:-2], least_side=LEAST_SIDE)
+    np.testing.assert_array_equal(unended.image, reading.image)
 
 
 @pytest.mark.parametrize("kind", ["PNG", "WEBP"])

@@ -14,17 +14,18 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from huggingface_hub import constants
-from safetensors.numpy import save
+from safetensors.numpy import load_file, save
 
 from keras_stylecap import DataError, UsageError
-from keras_stylecap.core.hub import download
+from keras_stylecap.core.hub import download, download_tensors
 from keras_stylecap.training import checkpoint
 from keras_stylecap.training.config import DetectorTrainingConfig
 from keras_stylecap.training.pinning import pinned
 from keras_stylecap.vision.encoder_spec import SIGLIP2_REVISION
 
 NAME, WEIGHTS = "timm/resnet1", "model.safetensors"
-FILES = {"config.json": b"{}", WEIGHTS: save({"w": np.ones(1000)})}
+TENSORS = {name: np.arange(1000.0) + i for i, name in enumerate(["a.w", "b.v", "b.w", "c.w"])}
+FILES = {"config.json": b"{}", WEIGHTS: save(TENSORS)}
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -34,7 +35,11 @@ class Handler(BaseHTTPRequestHandler):
         if hub.hangs_on == self.command:
             hub.closing.wait()
             return
-        self.send_response(hub.status)
+        status, asked = hub.status, re.findall(r"\d+", self.headers.get("Range", ""))
+        if asked and hub.gives_ranges:
+            status, content = 206, content[int(asked[0]) : int(asked[1]) + 1]
+        hub.sent += len(content) * (self.command == "GET")
+        self.send_response(status)
         self.send_header("X-Repo-Commit", hub.commit)
         self.send_header("ETag", hashlib.sha256(content).hexdigest())
         self.send_header("Content-Length", len(content))
@@ -51,11 +56,13 @@ class Handler(BaseHTTPRequestHandler):
 def hub(tmp_path, monkeypatch):
     server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
     server.status, server.commit, server.hangs_on, server.requests = 200, "a" * 40, None, []
+    server.gives_ranges, server.sent = True, 0
     server.closing, url = threading.Event(), f"http://127.0.0.1:{server.server_port}"
     settings = {
         "ENDPOINT": url,
         "HUGGINGFACE_CO_URL_TEMPLATE": url + "/{repo_id}/resolve/{revision}/{filename}",
         "HF_HUB_CACHE": str(tmp_path / "hub"),
+        "HF_ASSETS_CACHE": str(tmp_path / "assets"),
         "HF_HUB_OFFLINE": False,
         "HF_HUB_ETAG_TIMEOUT": 30,
         "HF_HUB_DISABLE_IMPLICIT_TOKEN": True,
@@ -76,6 +83,28 @@ def test_a_cached_file_needs_no_hub_with_or_without_a_commit(hub):
     assert first.read_bytes() == FILES[WEIGHTS]
     hub.requests.clear()
     assert download(NAME, WEIGHTS, None) == download(NAME, WEIGHTS, hub.commit) == first
+    assert not hub.requests
+
+
+def test_only_the_tensors_asked_for_are_fetched_and_a_stopped_download_resumes(hub):
+    part = download_tensors(NAME, hub.commit, "b.")
+    np.testing.assert_equal(load_file(part), {name: TENSORS[name] for name in ("b.v", "b.w")})
+    assert 16_000 < hub.sent < 17_000
+    whole, hub.sent = part.read_bytes(), 0
+    assert download_tensors(NAME, hub.commit, "b.") == part
+    assert not hub.sent
+    for done in (5, len(whole) - 3000, len(whole)):
+        part.rename(part.with_suffix(".incomplete")).write_bytes(whole[:done])
+        hub.sent = 0
+        assert download_tensors(NAME, hub.commit, "b.").read_bytes() == whole
+        assert hub.sent < len(whole) - done + 500
+
+
+def test_the_whole_file_serves_if_it_is_there_or_the_hub_gives_no_parts(hub):
+    hub.gives_ranges = False
+    assert download_tensors(NAME, hub.commit, "b.").read_bytes() == FILES[WEIGHTS]
+    hub.requests.clear()
+    assert download_tensors(NAME, hub.commit, "c.").read_bytes() == FILES[WEIGHTS]
     assert not hub.requests
 
 
@@ -103,6 +132,8 @@ def test_offline_mode_and_a_cache_that_cannot_be_written_are_named(hub, tmp_path
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
     with pytest.raises(DataError, match="HF_HUB_OFFLINE"):
         download(NAME, WEIGHTS, None)
+    with pytest.raises(DataError, match="HF_HUB_OFFLINE"):
+        download_tensors(NAME, hub.commit, "b.")
     (tmp_path / "file").touch()
     monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "file/hub"))
     with pytest.raises(DataError, match=r"cannot write to .*file/hub .* HF_HOME"):

@@ -27,9 +27,10 @@ def captioner():
 @pytest.fixture(scope="module")
 def written(captioner, data):
     """The sentences of a photo of a bear, which is encoded once."""
-    features = captioner._for().features(data / "photos/000000000285.jpg", "")
+    caption = captioner._for()
+    features = caption.features(caption.read(data / "photos/000000000285.jpg", ""))
     return lambda style=None, **x: [
-        y.sentence for y in captioner._for(style=style, **x)("", "", features)
+        y.sentence for y in captioner._for(style=style, **x)(features, "")
     ]
 
 

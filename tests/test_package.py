@@ -11,8 +11,8 @@ from keras_stylecap.core.hub import download
 from keras_stylecap.vision.encoder_spec import SIGLIP2, SIGLIP2_REVISION
 
 ROOT = Path(__file__).parents[1]
-LAYERS = """cli api serving training evaluation data presets generation vision models text
-    graph_ops core""".split()
+LAYERS = """cli beam api serving training evaluation data presets generation vision models text
+    tracing graph_ops core""".split()
 PRESETS = ("senti_attend", "style_seqcvae", "style_seqcvae_grounded")
 CAPTION_WITH_EACH = """
 import sys

@@ -19,6 +19,7 @@ from toys import (
 from keras_stylecap.generation.decoder import Decoder
 from keras_stylecap.generation.logits_processor import mask
 from keras_stylecap.generation.pipeline import CaptionPipeline
+from keras_stylecap.generation.pruning import best_overall
 from keras_stylecap.generation.search_settings import SearchSettings, StyleOptions
 from keras_stylecap.generation.selected_options import SelectedOptions
 from keras_stylecap.generation.word_rules import FORBIDDEN, compile_rules
@@ -55,6 +56,25 @@ def run(words, table, n=1, rules=None, **settings):
     inputs = {"style": np.zeros(1, "int32")}
     found = decoder(inputs, SearchSettings(**settings), n)
     return [" ".join(vocabulary.decode(ids)) for ids in found.tokens[0]], found
+
+
+@pytest.mark.parametrize("words", [30, 2999])
+def test_pruning_keeps_the_best_of_a_full_sort(words):
+    totals = np.random.default_rng(words).normal(size=(6, words)).astype("float32")
+    totals[1, -4:] += 9  # The best may all lie in one block.
+    kept, by_search = best_overall(ops.convert_to_tensor(totals), 3), totals.reshape(2, -1)
+    np.testing.assert_array_equal(kept.beam * words + kept.word, np.argsort(-by_search)[:, :3])
+    np.testing.assert_array_equal(kept.threshold[:, 0], np.sort(by_search)[:, -6])
+
+
+def test_a_search_for_one_caption_stops_sooner_with_the_same_best():
+    search, steps = ToySearch(toy_model(len(WORDS)), WORDS, RULES), []
+    for seed in range(12):
+        inputs, settings = toy_inputs(1, seed), SearchSettings(length_penalty=0.3)
+        one, every = (search(inputs, settings, settled=np.int32([x])) for x in (1, 5))
+        np.testing.assert_array_equal(one.tokens[:, 0], every.tokens[:, 0])
+        steps.append(every.steps - one.steps)
+    assert min(steps) >= 0 < max(steps)
 
 
 def photo_of(inputs, row):
@@ -106,7 +126,7 @@ def test_xla_equals_eager_and_holds_one_while_loop(method):
     assert compiled.tokens.any()
     np.testing.assert_array_equal(compiled.tokens, eager.tokens)
     np.testing.assert_allclose(compiled.scores, eager.scores, atol=1e-5)
-    [traced] = decoders[0].decoder.compiled._list_all_concrete_functions()
+    [traced] = decoders[0].decoder.compiled.graph._list_all_concrete_functions()
     assert traced.function_def.attr["_XlaMustCompile"].b
     assert sum("While" in op.type for op in traced.graph.get_operations()) == 1
 

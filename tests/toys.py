@@ -104,7 +104,7 @@ class ToySearch:
 
     @property
     def compilations(self):
-        return self.decoder.compiled.experimental_get_tracing_count()
+        return self.decoder.compiled.graph.experimental_get_tracing_count()
 
     def __call__(self, inputs, settings, n=1, seed=0, extra=(), includes=False, **by_photo):
         """`extra` are more processors, and `by_photo` gives a setting a value for each photo."""
@@ -121,6 +121,7 @@ class ToySearch:
             *map(numbers, ("strength", "guidance", "length_penalty", "temperature", "top_p")),
             noise=noise * settings.diversity,
             uniforms=rng.random((photos * plan.rows, steps), "float32"),
+            settled=by_photo.get("settled"),
         )
         rules = self.rules._replace(style=style, strength=parameters.strength)
         repetition = self.repetition._replace(cost=numbers("repetition_penalty"))

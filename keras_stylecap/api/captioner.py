@@ -1,20 +1,28 @@
 """Presets in, captions out."""
 
+import operator
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from functools import cached_property, partial
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from keras_stylecap.api.explanation import Explanation, explain
 from keras_stylecap.api.photo_captioner import PhotoCaptioner
 from keras_stylecap.core.errors import PhotoError, UsageError
 from keras_stylecap.core.results import Caption
 from keras_stylecap.core.runtime import check_not_forked
+from keras_stylecap.core.workers import in_order
 from keras_stylecap.data.formats.choice import FormatName, choose_format
 from keras_stylecap.data.output_file import OutputFile
-from keras_stylecap.data.photo_tasks import PhotoResult, attempt, caption_task, list_tasks
+from keras_stylecap.data.photo_tasks import (
+    PhotoResult,
+    PhotoTask,
+    attempt,
+    caption_task,
+    list_tasks,
+)
+from keras_stylecap.data.read_ahead import ReadAhead
 from keras_stylecap.generation.pipeline import CaptionPipeline
 from keras_stylecap.generation.search_settings import MAX_WORDS, Grounding, Method, SearchSettings
 from keras_stylecap.generation.selected_options import SelectedOptions
@@ -23,12 +31,17 @@ from keras_stylecap.models.caption_model import CaptionModel
 from keras_stylecap.presets.config import find_preset
 from keras_stylecap.presets.preset import Preset
 from keras_stylecap.presets.request import Request
-from keras_stylecap.text.ban_list import BanList
+from keras_stylecap.text.ban_list import BanList, Bans
 from keras_stylecap.text.phrases import Avoid, Include
 from keras_stylecap.text.tokens import tokenize
+from keras_stylecap.vision.image_encoder import fastest_precision
 from keras_stylecap.vision.photo_lists import is_several
-from keras_stylecap.vision.photos import Photo, load_photo
+from keras_stylecap.vision.photos import Photo, is_file, load_photo, photo_bytes, photo_name
+from keras_stylecap.vision.precision import ExportPrecision, Precision, check_precision
 from keras_stylecap.vision.regions import Regions
+
+if TYPE_CHECKING:
+    from keras_stylecap.api.explanation import Explanation
 
 
 class Captioner:
@@ -41,12 +54,20 @@ class Captioner:
         >>> captioner.generate("dog.jpg", style="positive")[0].text
     """
 
-    def __init__(self, preset: Preset, ban_list: BanList) -> None:
+    def __init__(
+        self,
+        preset: Preset,
+        ban_list: BanList,
+        precision: Precision | None = None,
+        fast: bool = False,
+    ) -> None:
+        check_precision(preset.encoder, precision, fast)
         self._preset, self._ban_list = preset, ban_list
+        self._precision, self._fast = "int8" if fast else precision, fast
 
     def __getstate__(self) -> dict[str, Any]:
         files = vars(self).get("_files") or self._preset.files()
-        return {"_files": files, "_ban_list": self._ban_list}
+        return {"_files": files} | {x: vars(self)[x] for x in ("_ban_list", "_precision", "_fast")}
 
     @cached_property
     def _preset(self) -> Preset:
@@ -57,15 +78,22 @@ class Captioner:
     @cached_property
     def _pipeline(self) -> CaptionPipeline:
         start_xla()
-        return self._preset.pipeline(self._ban_list)
+        return self._preset.pipeline(self._ban_list, precision=self.precision, fast=self._fast)
+
+    @cached_property
+    def _checked(self) -> dict[str, PhotoCaptioner]:
+        """The last request, by its JSON: checking words to include takes longer than a photo."""
+        return {}
 
     @classmethod
     def from_preset(
         cls,
         preset: str | os.PathLike[str] = "senti_attend",
         *,
-        ban_list: str | os.PathLike[str] | Iterable[str | os.PathLike[str]] | None = None,
+        ban_list: Bans | None = None,
         no_default_bans: bool = False,
+        precision: Precision | None = None,
+        fast: bool = False,
     ) -> "Captioner":
         """Loads a shipped preset by its name, or a preset's directory.
 
@@ -74,18 +102,22 @@ class Captioner:
             ban_list: A file with one word a line, or a list of words or of `Path`s to such files.
                 It adds to the default.
             no_default_bans: Lifts the default list. The rules that depend on the photo stay.
+            precision: The encoder's: `float32`, `bfloat16` or `int8`. Default: int8 on a processor
+                with VNNI and no GPU, and otherwise float32.
+            fast: int8 on a smaller picture, which names the subject a little less often.
         """
         check_not_forked()
-        banned = BanList() if no_default_bans else BanList.load()
-        given = [Path(ban_list)] if isinstance(ban_list, str | os.PathLike) else [*(ban_list or ())]
-        for file in (x for x in given if isinstance(x, os.PathLike)):
-            banned |= BanList.load(Path(file))
-        banned |= BanList.parse(x for x in given if isinstance(x, str))
-        return cls(Preset.load(find_preset(preset)), banned)
+        banned = BanList.of(ban_list, no_default_bans)
+        return cls(Preset.load(find_preset(preset)), banned, precision, fast)
 
     @property
     def styles(self) -> tuple[str, ...]:
         return tuple(self._preset.config.styles)
+
+    @property
+    def precision(self) -> Precision:
+        """The one that the encoder runs in."""
+        return self._precision or fastest_precision(self._preset.encoder)
 
     @property
     def model(self) -> CaptionModel[Any]:
@@ -160,8 +192,8 @@ class Captioner:
         """
         options = {name: x for name, x in locals().items() if name not in ("self", "photos")}
         if not is_several(photos):
-            return self._for(**options)(photos, "the photo")
-        results = list(self.generate_iter(photos, return_errors=True, **options))
+            return self._for(**options).begin(photos, "the photo")()
+        results = list(self._each(photos, options, return_errors=True, ahead=True))
         PhotoError.raise_if_among(results)
         return results
 
@@ -173,25 +205,34 @@ class Captioner:
         return_errors: bool = False,
         **options: Any,
     ) -> Iterator[Any]:
-        """Each photo's list of `Caption`, in order. A photo is read only when its turn comes.
+        """Each photo's list of `Caption`, in order.
 
-        It takes the options of `generate`, and checks them at once.
+        It takes the options of `generate`, and checks them at once. Several photos of a list are
+        worked on at a time. An iterator is advanced only when its next result is asked for.
 
         Args:
             return_errors: A photo that fails gives its `PhotoError`, and does not raise it.
         """
-        caption = self._for(style=style, **options)
+        photos = photos if is_several(photos) else [photos]
+        options["style"] = style
+        return self._each(photos, options, return_errors, ahead=isinstance(photos, Sized))
 
-        def result(photo: Any, index: int) -> list[Caption] | PhotoError:
+    def _each(
+        self, photos: Any, options: dict[str, Any], return_errors: bool, ahead: bool
+    ) -> Iterator[list[Caption] | PhotoError]:
+        caption = self._for(**options)
+
+        def result(answer: Callable[[], list[Caption]]) -> list[Caption] | PhotoError:
             try:
-                return caption(photo, f"photos[{index}]")
+                return answer()
             except PhotoError as error:
                 if not return_errors:
                     raise
                 return error.with_traceback(None)
 
+        begun = map(caption.begin, photos, map("photos[{}]".format, count()))
         # Unlike a generator, this goes on after it has raised.
-        return map(result, photos if is_several(photos) else [photos], count())
+        return map(result, in_order(operator.call, begun) if ahead else begun)
 
     def generate_table(
         self,
@@ -213,7 +254,7 @@ class Captioner:
         work = partial(caption_task, self.generate, {"style": style, **options})
         tasks = list_tasks([], tables=[Path(table)])
         if output is None:
-            return [attempt(task, work) for task in tasks]
+            return list(_attempts(tasks, work))
         if os.path.realpath(output) == os.path.realpath(table):
             raise UsageError("output must be another file than the table.")
         kind, results = choose_format(format, tasks, Path(output)), []
@@ -221,9 +262,9 @@ class Captioner:
         with OutputFile(
             Path(output), kind, [*map(kind.admitted, tasks)], styles, overwrite
         ) as file:
-            for task in file.left:
-                results.append(attempt(task, work))
-                file.add(results[-1])
+            for result in _attempts(file.left, work):
+                results.append(result)
+                file.add(result)
         return results
 
     def explain(
@@ -234,40 +275,63 @@ class Captioner:
         seed: int | None = None,
         text: str | None = None,
         **options: Any,
-    ) -> Explanation:
+    ) -> "Explanation":
         """Where each word looked: of `text`, or of what `generate` gives with these options.
 
         With a latent, the attention is taken at the prior's mean, as the caption's score is.
         """
+        from keras_stylecap.api.explanation import explain
+
         if unknown := set(options) - {"include", "avoid", "at_least", *SearchSettings.model_fields}:
             raise UsageError(f"explain takes no {', '.join(sorted(unknown))}.")
         caption = self._for(style=style, seed=seed, **options)
         if len(styles := caption.request.styles) > 1 or isinstance(photo, Regions):
             raise UsageError("explain takes one photo and one style.")
         self._preset.config.check_reads_photos()
-        image = load_photo(photo)
-        features = caption.features(image, "the photo")
+        name = photo_name(photo)
+        if is_file(photo):  # It is read twice, which a pipe cannot be.
+            photo = photo_bytes(photo)
+        image, features = load_photo(photo, name), caption.features(caption.read(photo, name))
         if text is None:
-            text = "".join(map(str, caption(photo, "the photo", features)))
+            text = "".join(map(str, caption(features, name)))
         elif not 0 < len(tokenize(text)) <= 2 * MAX_WORDS:
             raise UsageError(f"text must have from 1 to {2 * MAX_WORDS} words.")
         used = self._pipeline.options_for(features, SelectedOptions([*styles.values()]))
         return explain(self._preset, self._pipeline, image, features, used, text)
 
-    def export(self, folder: str | os.PathLike[str], *, n: int = 5, xla: bool = False) -> Path:
+    def export(
+        self,
+        folder: str | os.PathLike[str],
+        *,
+        n: int = 5,
+        xla: bool = False,
+        precision: ExportPrecision = "float32",
+    ) -> Path:
         """Writes the next version of a SavedModel for TF Serving, and returns its directory.
 
         Args:
             folder: The model's base path, which holds the numbered versions.
             n: How many captions of a photo the `sample` signature gives.
             xla: Compile with XLA, which the server must be told to allow.
+            precision: The encoder's, whatever this captioner's own is: `float32` or `bfloat16`.
         """
         from keras_stylecap.serving.saved_model import write_saved_model
 
         check_not_forked()
-        return write_saved_model(self._preset, self._ban_list, Path(folder).expanduser(), n, xla)
+        folder = Path(folder).expanduser()
+        return write_saved_model(self._preset, self._ban_list, folder, n, xla, precision)
 
     def _for(self, **options: Any) -> PhotoCaptioner:
         check_not_forked()
         request = Request.of(self._preset.config, **options)
-        return PhotoCaptioner(self._preset, self._pipeline, request)
+        key = request.model_dump_json()
+        caption = self._checked.get(key) or PhotoCaptioner(self._preset, self._pipeline, request)
+        self._checked = {key: caption}
+        return caption
+
+
+def _attempts(
+    tasks: Sequence[PhotoTask], work: Callable[[PhotoTask], list[Caption]]
+) -> Iterator[PhotoResult]:
+    ahead = ReadAhead.in_threads(work, [task for task in tasks if not task.error])
+    return (attempt(task, ahead) for task in tasks)

@@ -8,8 +8,9 @@ from keras_stylecap.core.results import Region
 from keras_stylecap.core.runtime import check_not_forked
 from keras_stylecap.models.detector.attribute_detector import AttributeDetector
 from keras_stylecap.presets.config import find_detector
-from keras_stylecap.vision.photos import Photo, load_photo
+from keras_stylecap.vision.photos import Photo, read_photo
 from keras_stylecap.vision.region_finder import RegionFinder
+from keras_stylecap.vision.resizing import OVERSAMPLING
 
 
 class Detector:
@@ -56,6 +57,6 @@ class Detector:
             PhotoError: The photo is unreadable.
         """
         check_not_forked()
-        image = load_photo(photo)
-        named = self._finder.name(self._finder.resize(np.asarray(image)))
-        return self._finder.as_shown(named).described(*image.size)
+        reading = read_photo(photo, least_side=OVERSAMPLING * self._finder.longest_side)
+        named = self._finder.name(self._finder.resize(np.asarray(reading.image)))
+        return self._finder.as_shown(named).described(*reading.size)

@@ -10,20 +10,22 @@ from typing import Annotated, Any
 import typer
 
 from keras_stylecap.cli.ban_options import BanListFile, NoDefaultBans
-from keras_stylecap.cli.console import import_tensorflow_quietly, reporting_errors
+from keras_stylecap.cli.console import import_tensorflow_to_caption, reporting_errors
 from keras_stylecap.cli.each_photo import Recursive, run_each
 from keras_stylecap.cli.printers import CaptionPrinter
-from keras_stylecap.cli.read_ahead import ReadAhead
 from keras_stylecap.cli.sidecar_writer import SidecarWriter
 from keras_stylecap.core.errors import UsageError
 from keras_stylecap.core.results import Caption
 from keras_stylecap.data.formats.choice import FormatName, choose_format
 from keras_stylecap.data.output_file import OutputFile
 from keras_stylecap.data.photo_tasks import PhotoTask, caption_task, list_tasks
+from keras_stylecap.data.read_ahead import ReadAhead
 from keras_stylecap.generation.search_settings import MAX_CAPTIONS, Grounding, Method
 from keras_stylecap.presets.config import PresetConfig, find_preset
 from keras_stylecap.presets.request import Request
 from keras_stylecap.serving.client import Client
+from keras_stylecap.serving.protocol import MAX_ROWS
+from keras_stylecap.vision.precision import Precision
 
 logger = logging.getLogger(__name__)
 
@@ -129,6 +131,21 @@ def caption(
             "each caption, or one for each of two objects."
         ),
     ] = None,
+    fast: Annotated[
+        bool,
+        typer.Option(
+            "--fast",
+            help="Look at a smaller picture. The subject is named a little less often.",
+            rich_help_panel="Speed",
+        ),
+    ] = False,
+    precision: Annotated[
+        Precision | None,
+        typer.Option(
+            help="The encoder's. Default: int8 on a processor with VNNI, and otherwise float32.",
+            rich_help_panel="Speed",
+        ),
+    ] = None,
     server: Annotated[
         str | None, _server_option("http://HOST:8501 for REST, or grpc://HOST:8500 for gRPC.")
     ] = None,
@@ -178,21 +195,23 @@ def caption(
     sidecars = None if sidecar is None else SidecarWriter(sidecar, tasks, style, overwrite)
     file = OutputFile(output, format, tasks, style, overwrite) if output else None
 
-    bans = {"ban_list": ban_list, "no_default_bans": no_default_bans or None}
+    loading: dict[str, Any] = {"ban_list": ban_list, "no_default_bans": no_default_bans or None}
+    loading |= {"precision": precision, "fast": fast or None}
+    if file and not sidecars:  # Every photo needs its sidecar, even one that the file has.
+        tasks = file.left
+    planned = [x for x in tasks if not x.error and (not sidecars or sidecars.may_need(x))]
+    work: Callable[[PhotoTask], Any]
     if server is None:
-        generate = _local(model, bans, options)
+        generate = _local(model, loading, options)
+        work = ReadAhead.in_threads(partial(caption_task, generate, options), planned)
     else:
-        options = {name: value for name, value in (options | bans).items() if value is not None}
+        options = {name: value for name, value in (options | loading).items() if value is not None}
         generate = _remote(server, model, timeout, options)
-    work: Callable[[PhotoTask], Any] = partial(caption_task, generate, options)
-    if server and not sidecars:  # Whether a sidecar is kept is known only at its photo's turn.
-        work = ReadAhead(generate, options, file.left if file else tasks)
+        work = ReadAhead.in_batches(generate, options, planned, MAX_ROWS)
     if not format.marks_unfinished:
         work = partial(_warning_of_unfinished, work)
-    if sidecars:  # Every photo needs its sidecar, even one that the file has.
+    if sidecars:
         work = partial(sidecars.captions_of, work)
-    elif file:
-        tasks = file.left
     try:
         with file or CaptionPrinter(format) as results:
             run_each(tasks, work, results.add)
@@ -210,16 +229,16 @@ def _warning_of_unfinished(
     return captions
 
 
-def _local(model: str, bans: dict[str, Any], options: dict[str, Any]) -> Callable[..., Any]:
+def _local(model: str, loading: dict[str, Any], options: dict[str, Any]) -> Callable[..., Any]:
     folder = find_preset(model)
     config = PresetConfig.load(folder)
     # Wrong usage fails here, before the slow import.
     config.check_reads_photos()
     Request.of(config, **options)
-    import_tensorflow_quietly()
+    import_tensorflow_to_caption()
     from keras_stylecap.api.captioner import Captioner
 
-    generate = Captioner.from_preset(model, **bans).generate
+    generate = Captioner.from_preset(model, **loading).generate
     generate([], **options)  # Or words that can never work would be blamed on each row of a table.
     return generate
 
@@ -228,5 +247,5 @@ def _remote(url: str, model: str, timeout: float, given: dict[str, Any]) -> Call
     if fixed := [f"--{name.replace('_', '-')}" for name in given if name not in _SENT_TO_SERVER]:
         raise UsageError(f"--server takes no {', '.join(fixed)}: an export's search is fixed.")
     if url.strip().lower().startswith("grpc"):
-        import_tensorflow_quietly()  # gRPC requests are made of TensorFlow's protos.
+        import_tensorflow_to_caption()  # gRPC requests are made of TensorFlow's protos.
     return Client(url, model, timeout=timeout).generate

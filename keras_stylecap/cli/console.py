@@ -1,5 +1,6 @@
 """What the command line and the scripts share: quiet start-up, and errors without tracebacks."""
 
+import gc
 import logging
 import os
 import sys
@@ -11,10 +12,11 @@ import typer
 
 from keras_stylecap.cli.printers import printable
 from keras_stylecap.core.errors import StylecapError, UsageError
-from keras_stylecap.core.runtime import quietly
+from keras_stylecap.core.runtime import quietly, without_collecting
 
 FAILED = 1
 WRONG_USAGE = 2
+_NOT_FOR_CAPTIONS = "cv2 googleapiclient jax matplotlib oauth2client pandas scipy sklearn".split()
 
 
 def import_tensorflow_quietly(find_devices: bool = True) -> None:
@@ -23,14 +25,26 @@ def import_tensorflow_quietly(find_devices: bool = True) -> None:
     os.environ.setdefault("TF_CPU_ALLOCATOR_USE_BFC", "true")
     os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
     os.environ["KERAS_BACKEND"] = "tensorflow"
-    with quietly():
+    with quietly(), without_collecting():
         import tensorflow as tf
 
         from keras_stylecap.graph_ops import start_xla
 
         if find_devices:
             start_xla()
+        gc.freeze()
     tf.get_logger().setLevel(logging.ERROR)
+
+
+def import_tensorflow_to_caption() -> None:
+    """Without what TensorFlow and Keras import only if it is installed: a second, and 0.3 GB."""
+    hidden = [name for name in _NOT_FOR_CAPTIONS if name not in sys.modules]
+    sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
+    try:
+        import_tensorflow_quietly()
+    finally:
+        for name in hidden:
+            del sys.modules[name]
 
 
 @contextmanager

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 import typer
 
 from keras_stylecap.cli import printers
-from keras_stylecap.cli.console import import_tensorflow_quietly, reporting_errors
+from keras_stylecap.cli.console import import_tensorflow_to_caption, reporting_errors
 from keras_stylecap.cli.each_photo import Recursive, run_each
 from keras_stylecap.data.photo_tasks import list_tasks
 from keras_stylecap.presets.config import find_detector
@@ -35,7 +35,7 @@ def detect(
     thresholds = {"score_threshold": score_threshold, "attribute_threshold": attribute_threshold}
     # Wrong usage fails here, before the slow import.
     settings = DetectorConfig.load(find_detector(model)).model.changed(**thresholds)
-    import_tensorflow_quietly()
+    import_tensorflow_to_caption()
     from keras_stylecap.api.detector import Detector
 
     detector = Detector.from_preset(model, **thresholds)

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from keras_stylecap.cli.console import import_tensorflow_quietly, reporting_errors
+from keras_stylecap.cli.console import import_tensorflow_to_caption, reporting_errors
 from keras_stylecap.core.errors import UsageError
 from keras_stylecap.core.files import replacing
 from keras_stylecap.presets.config import PresetConfig, find_preset
@@ -34,7 +34,7 @@ def explain(
     # Wrong usage fails here, before the slow import.
     config.check_reads_photos()
     Request.of(config, n=1, **options)
-    import_tensorflow_quietly()
+    import_tensorflow_to_caption()
     from keras_stylecap.api.captioner import Captioner
 
     explanation = Captioner.from_preset(model).explain(photo, **options)

@@ -13,6 +13,7 @@ from keras_stylecap.cli.console import import_tensorflow_quietly, reporting_erro
 from keras_stylecap.cli.printers import printable
 from keras_stylecap.presets.config import PresetConfig, find_preset
 from keras_stylecap.serving.protocol import SERVER_IMAGE, SESSION_FILE, XLA_FLAG, check_exportable
+from keras_stylecap.vision.precision import ExportPrecision
 
 
 @reporting_errors()
@@ -33,6 +34,10 @@ def export(
     xla: Annotated[
         bool, typer.Option("--xla", help=f"Compile with XLA. The server needs {XLA_FLAG}.")
     ] = False,
+    precision: Annotated[
+        ExportPrecision,
+        typer.Option(help="The encoder's. bfloat16 is faster on a processor made for it."),
+    ] = "float32",
     ban_list: BanListFile = None,
     no_default_bans: NoDefaultBans = False,
 ) -> None:
@@ -46,7 +51,7 @@ def export(
     out = out or Path("saved_models", _name(folder))
     version = Captioner.from_preset(
         model, ban_list=ban_list, no_default_bans=no_default_bans
-    ).export(out, n=n, xla=xla)
+    ).export(out, n=n, xla=xla, precision=precision)
     print(printable(str(version)))
     command = _docker_command(version, _name(folder), xla)
     print(

@@ -4,6 +4,7 @@ import logging
 import os
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from keras_stylecap.core.errors import DataError, PhotoError
@@ -47,6 +48,13 @@ class SidecarWriter:
             return []
         # Someone may have written one meanwhile, under either name.
         return self._keep(photo, warn=False) or self._write(photo, captions)
+
+    def may_need(self, task: PhotoTask) -> bool:
+        """Whether it is worth captioning before its turn."""
+        if os.path.isfile(task.file):
+            with suppress(DataError):
+                return self._overwrite or not read_sidecar(self._sidecars.of(Path(task.file)))
+        return False
 
     def report(self) -> None:
         if self._kept:

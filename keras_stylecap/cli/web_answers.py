@@ -4,7 +4,7 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from PIL import Image
 
@@ -13,7 +13,7 @@ from keras_stylecap.core.errors import StylecapError, UsageError
 from keras_stylecap.core.results import Caption
 from keras_stylecap.data.formats.choice import choose_format
 from keras_stylecap.data.photo_tasks import PhotoResult, PhotoTask
-from keras_stylecap.vision.photos import load_photo
+from keras_stylecap.vision.photos import named_file
 
 MOST_PHOTOS = 200
 _POOLS = (8, 24, 64)  # How many are asked for, to find new ones. Each size compiles once.
@@ -30,8 +30,8 @@ class Upload:
     def name(self) -> str:
         return Path(self.file).name
 
-    def photo(self) -> Image.Image:
-        return load_photo(Path(self.file).read_bytes(), self.name)
+    def photo(self) -> IO[bytes]:
+        return named_file(Path(self.file).read_bytes(), self.name)
 
 
 @dataclass

@@ -12,6 +12,7 @@ from keras_stylecap.cli.web_answers import Answers, Upload, Visit
 from keras_stylecap.core.errors import StylecapError, UsageError
 from keras_stylecap.data.folders import SUFFIXES
 from keras_stylecap.vision.drawing import scaled
+from keras_stylecap.vision.photos import load_photo
 
 MOST_CAPTIONS, PREVIEW = 10, 640
 BUTTONS: list[Any] = ["download", "fullscreen"]  # Leaves out Gradio's "share" button.
@@ -127,7 +128,7 @@ class Page:
     def _shown(self, given: Updates) -> Updates:
         visit, upload, preview = given[self.visit], self._upload(given) or Upload(""), None
         with suppress(StylecapError, OSError):  # Captioning reports it.
-            preview = scaled(upload.photo(), PREVIEW)
+            preview = scaled(load_photo(upload.photo()), PREVIEW)
         updates: Updates = {self.preview: preview, self.picture: None}
         for style, box in self.boxes.items():
             own = [caption for caption in upload.captions if caption.style == style]

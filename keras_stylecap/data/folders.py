@@ -77,5 +77,12 @@ def _files_in(top: str, recursive: bool, errors: list[OSError]) -> Iterator[os.D
         logger.warning("Folders of thumbnails or deleted files in %r passed over: %d.", top, system)
 
 
+def is_listed(path: str) -> bool:
+    """Whether `photos_in` would find the file at `path`, which starts within its folder."""
+    *folders, name = path.split("/")
+    is_passed_over = (x.startswith(".") or x.lower() in _SYSTEM_FOLDERS for x in folders)
+    return is_photo(name) and not any(is_passed_over)
+
+
 def is_photo(name: str) -> bool:
     return Path(name).suffix.lower() in SUFFIXES and not name.startswith(".")

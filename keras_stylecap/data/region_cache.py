@@ -23,7 +23,6 @@ from keras_stylecap.data.detector_inputs import detector_inputs
 from keras_stylecap.data.pixel_keys import PixelKeys, digest
 from keras_stylecap.data.record import Record
 from keras_stylecap.vision.features import region_inputs
-from keras_stylecap.vision.image_encoder import ImageEncoder
 from keras_stylecap.vision.photos import photo_bytes
 from keras_stylecap.vision.region_finder import RegionFinder
 from keras_stylecap.vision.regions import Regions
@@ -35,9 +34,8 @@ def detected_entries(finder: RegionFinder, photos: Iterable[Path], root: Path) -
     """Detects what is missing, and returns the entry of each readable photo."""
     make_private(root.expanduser())
     config, owner, folder = finder.config, finder.fingerprint, root.expanduser() / "regions"
-    precision = ImageEncoder.precision
-    version_1 = folder / "v1" / owner if precision == "float32" else None
-    keys = PixelKeys(folder / "v2" / f"{owner}-{precision}", finder.resize, "", version_1, _NAMES)
+    version_1, version_2 = folder / "v1" / owner, folder / "v2" / f"{owner}-float32"
+    keys = PixelKeys(version_2, finder.resize, "", version_1, _NAMES)
     photos, entries = list(dict.fromkeys(photos)), {}
     for photo in photos:
         with suppress(PhotoError):  # `detector_inputs` warns of it.

@@ -36,17 +36,21 @@ def beam_search(
     width: int,
     by_distance: bool = False,
     best_only: bool = False,
+    settled: Tensor = None,
 ) -> Decoded:
     """Runs a search on each `width` rows of `state`, and gives its best captions, best first.
 
     A search none of whose captions ended gets its unfinished ones. `by_distance` shares the beams
     out by how far they are from the goal of the processor that has one. `best_only` stops as soon
-    as the best caption is unlikely to be beaten. `length_penalty` is [B].
+    as the best caption is unlikely to be beaten. `length_penalty` is [B]. So is `settled`: the
+    search stops once that many captions cannot be beaten. Default: all.
     """
     photos = length_penalty.shape[0]
     searches = photos * rows_per_photo // width
     length_penalty = by_row(length_penalty, searches)[:, None]
     first_row = ops.arange(searches, dtype="int32")[:, None] * width
+    wanted = 1 if best_only else width if settled is None else by_row(settled, searches)[:, None]
+    counts = ops.arange(width, dtype="int32") < wanted
 
     def by_search(rows: Tensor) -> Tensor:
         return ops.reshape(rows, (searches, width, *rows.shape[1:]))
@@ -56,7 +60,7 @@ def beam_search(
         likeliest = ops.max(by_search(alive.log_prob), axis=1, keepdims=True)
         # A log-probability only falls, so its best possible score is at the greatest length.
         length = position + _FREE_WORDS if best_only else max_words + 1
-        to_beat = scores[:, :1] if best_only else scores[:, -1:]
+        to_beat = ops.min(ops.where(counts, scores, -IMPOSSIBLE), axis=1, keepdims=True)
         could_win = normalised(likeliest, length, length_penalty) > to_beat
         return ops.any(ops.reshape(could_win, (photos, -1)), axis=1)
 

@@ -13,6 +13,7 @@ from keras_stylecap.generation.constraint_table import is_kept
 from keras_stylecap.generation.decoder import Decoder
 from keras_stylecap.generation.logits_processor import LogitsProcessor
 from keras_stylecap.generation.search import SearchParameters, SearchPlan
+from keras_stylecap.generation.search_settings import MAX_CAPTIONS
 from keras_stylecap.generation.selected_options import SelectedOptions
 from keras_stylecap.graph_ops import count, is_first, loop
 from keras_stylecap.text.vocabulary import PAD
@@ -74,6 +75,10 @@ class CandidateSearch:
         parameters = SearchParameters(
             options.style[None], *(options.number(name)[None] for name in _NUMBERS)
         )
+        if table is None:  # Nothing then rules the best out, so one caption needs no runner-up.
+            parameters = parameters._replace(
+                settled=tf.constant([1 if self.n == 1 else MAX_CAPTIONS])
+            )
         which, cases = options.index, [False]
         if table is not None:
             which = 2 * which + tf.cast(table.distance[START_STATE] > 0, tf.int32)

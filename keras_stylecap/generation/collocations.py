@@ -15,7 +15,7 @@ from keras import ops
 from safetensors.numpy import load_file, save
 
 from keras_stylecap.core.tensor import Tensor
-from keras_stylecap.generation.logits_processor import by_row, lookup
+from keras_stylecap.generation.logits_processor import by_row, lookup, with_columns
 from keras_stylecap.text.english import FUNCTION_WORDS, PREPOSITIONS
 from keras_stylecap.text.vocabulary import START, UNKNOWN, Vocabulary
 
@@ -96,6 +96,9 @@ class CollocationCosts(NamedTuple):
     column: Tensor  # [V]
     word_class: Tensor  # [V]
     weight: Tensor  # [B]
+
+    def only(self, words: Tensor) -> Self:
+        return with_columns(self, words, "column", "word_class")
 
     def start(self, rows: int) -> tuple[Tensor, Tensor]:
         return ops.zeros((rows,), "int32"), ops.full((rows,), START, "int32")

@@ -3,12 +3,12 @@
 Q states, A tracked words, R rows, T places, V words.
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from keras import ops
 
 from keras_stylecap.core.tensor import Tensor
-from keras_stylecap.generation.logits_processor import lookup, mask
+from keras_stylecap.generation.logits_processor import lookup, mask, with_columns
 from keras_stylecap.text.vocabulary import END
 
 START_STATE = 0
@@ -22,6 +22,9 @@ class ConstraintProcessor(NamedTuple):
     column: Tensor  # [V]
     tracked: Tensor  # [A], word ids and then padding
     avoided: Tensor  # [V]
+
+    def only(self, words: Tensor) -> Self:
+        return with_columns(self, words, "column", "avoided")
 
     def start(self, rows: int) -> Tensor:
         return ops.full((rows,), START_STATE, "int32")

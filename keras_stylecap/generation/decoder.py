@@ -8,10 +8,12 @@ import keras
 from keras import ops, tree
 
 from keras_stylecap.core.tensor import Tensor
+from keras_stylecap.generation.copying import CopyingModel
 from keras_stylecap.generation.guidance import StepModel
 from keras_stylecap.generation.prefixes import Decoded, Processors
 from keras_stylecap.generation.search import SearchParameters, SearchPlan, search
 from keras_stylecap.generation.search_settings import SearchSettings, StyleOptions
+from keras_stylecap.generation.shortlist import Shortlist
 
 # With words to include the beam is wider, since it is split by distance from the goal.
 _WIDENING, _LEAST_WIDE = 3, 8
@@ -35,7 +37,8 @@ class Decoder:
         self.neutral, self.voice_count = neutral, 1 + len(voices)
         self.voice_of = {style: 1 + i for i, (_, own) in enumerate(voices) for style in own}
         self.latent_dim: int = getattr(model, "latent_dim", 0)
-        self.compiled = _compiled([model, *(own for own, _ in voices)], jit_compile)
+        self._models = [model, *(own for own, _ in voices)]
+        self.compiled = _compiled(self._models, jit_compile)
 
     def __call__(
         self,
@@ -44,7 +47,13 @@ class Decoder:
         parameters: SearchParameters,
         plan: SearchPlan,
     ) -> Decoded:
-        return self.compiled(*as_tensors((dict(inputs), tuple(processors), parameters)), plan)
+        inputs, processors, parameters = as_tensors((dict(inputs), tuple(processors), parameters))
+        if not isinstance(model := self._models[plan.voice], CopyingModel):
+            return self.compiled(inputs, processors, parameters, plan)
+        short = Shortlist(model.model.vocabulary_size, inputs, processors)
+        plan = plan._replace(words=short.words.shape[0])
+        found = self.compiled(short.inputs, short.processors, parameters, plan)
+        return found._replace(tokens=ops.take(short.words, found.tokens))
 
     def is_random(self, settings: SearchSettings) -> bool:
         return settings.method == "sample" or bool(self.latent_dim and settings.diversity)
@@ -76,14 +85,16 @@ def as_tensors(arrays: Any) -> Any:
 
 def _compiled(models: Sequence[StepModel], jit_compile: bool) -> Callable[..., Decoded]:
     def run_plan(inputs: Any, processors: Any, parameters: Any, plan: SearchPlan) -> Decoded:
-        return search(models[plan.voice], inputs, processors, parameters, plan)
+        model = models[plan.voice]
+        if isinstance(model, CopyingModel):
+            model = CopyingModel(model.model, plan.words)
+        return search(model, inputs, processors, parameters, plan)
 
     backend = keras.backend.backend()
     if backend == "tensorflow":
-        from keras_stylecap.graph_ops import traced
+        from keras_stylecap.tracing import TracedForAllCallers
 
-        compiled: Callable[..., Decoded] = traced(run_plan, jit_compile)
-        return compiled
+        return TracedForAllCallers(run_plan, jit_compile)
     if backend != "jax" or not jit_compile:
         return run_plan
     import jax

@@ -3,13 +3,13 @@
 B photos, R rows, M modifiers, C nouns of phrases, V words.
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from keras import ops
 
 from keras_stylecap.core.tensor import Tensor
-from keras_stylecap.generation.logits_processor import by_row, lookup
+from keras_stylecap.generation.logits_processor import by_row, lookup, with_columns
 from keras_stylecap.text.claims import LATER, NEXT_PHASE, OPENING
 from keras_stylecap.text.vocabulary import END
 
@@ -26,6 +26,18 @@ class EvidenceCosts(NamedTuple):
     word_class: Tensor  # [V]
     is_posture: Tensor  # [V]
     is_padding: Tensor  # [V]
+
+    def only(self, words: Tensor) -> Self:
+        return with_columns(
+            self,
+            words,
+            "words",
+            "modifier_row",
+            "noun_column",
+            "word_class",
+            "is_posture",
+            "is_padding",
+        )
 
     def start(self, rows: int) -> tuple[Tensor, Tensor]:
         return ops.full((rows,), OPENING, "int32"), ops.zeros((rows,), "int32")

@@ -3,13 +3,13 @@
 B photos, R rows, V words.
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import tensorflow as tf
 from keras import ops
 
 from keras_stylecap.core.tensor import Tensor
-from keras_stylecap.generation.logits_processor import by_row, mask
+from keras_stylecap.generation.logits_processor import by_row, mask, with_columns
 from keras_stylecap.generation.subject_naming import Subject
 from keras_stylecap.graph_ops import index_in, is_among
 from keras_stylecap.text.vocabulary import END, PLACEHOLDERS, SPECIAL_TOKENS
@@ -23,6 +23,9 @@ class LengthLimit(NamedTuple):
 
     chars: Tensor  # [V], with the space or the mark after the word
     room: Tensor  # [B]
+
+    def only(self, words: Tensor) -> Self:
+        return with_columns(self, words, "chars")
 
     def start(self, rows: int) -> Tensor:
         return by_row(self.room, rows)

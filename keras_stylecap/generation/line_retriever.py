@@ -88,7 +88,6 @@ class LineRetriever:
         priority = tf.where(is_any_child, _ANY_CHILD_PRIORITY, priority)
         fits = tf.gather(is_sure | is_any_child, self._concept) | self._is_general
         fits &= self._style == options.style
-        fits &= options.setting(lambda s: s.retrieve)
         fits &= (self._for_children == is_child) & (is_child | ~found.child | self._is_harmless)
         fits &= ~found.solemn & (rules.strength[0] > 0.5)
         fits &= ~(self._is_general & (found.child | tf.gather(banned, self._subject)))

@@ -3,7 +3,7 @@
 B photos, S rows for each, R = B * S rows, T places, V words.
 """
 
-from typing import Any, Protocol
+from typing import Any, Protocol, Self, TypeVar, cast
 
 from keras import ops
 
@@ -11,6 +11,8 @@ from keras_stylecap.core.tensor import Tensor
 
 # Finite, so that sums and differences of impossible scores are never NaN.
 IMPOSSIBLE = -1e9
+
+P = TypeVar("P")
 
 
 class LogitsProcessor(Protocol):
@@ -33,6 +35,15 @@ class LogitsProcessor(Protocol):
 
     def advance(self, state: Any, words: Tensor) -> Any:
         """The state after `words` [R]."""
+
+    def only(self, words: Tensor) -> Self:
+        """For a vocabulary of just `words`, in their order. The special tokens keep their ids."""
+
+
+def with_columns(processor: P, words: Tensor, *tables: str) -> P:
+    """For `only`: the fields named in `tables` have the vocabulary as their last axis."""
+    taken = {name: ops.take(getattr(processor, name), words, axis=-1) for name in tables}
+    return cast(P, cast(Any, processor)._replace(**taken))
 
 
 def by_row(by_photo: Tensor, rows: int) -> Tensor:

@@ -1,4 +1,4 @@
-"""The one route from a photo to its captions. Python runs it eagerly, and an export traces it."""
+"""The one route from a photo to its captions. It runs eagerly, or traced as a graph."""
 
 from collections.abc import Callable, Collection, Sequence
 from functools import cached_property, partial
@@ -24,6 +24,7 @@ from keras_stylecap.generation.length_limit import length_limit
 from keras_stylecap.generation.line_retriever import LineRetriever
 from keras_stylecap.generation.safety_rules import SafetyRules
 from keras_stylecap.generation.search_builder import Limits, SearchBuilder
+from keras_stylecap.generation.search_settings import StyleOptions
 from keras_stylecap.generation.selected_options import SelectedOptions
 from keras_stylecap.generation.sentence_writer import (
     SentenceWriter,
@@ -38,10 +39,10 @@ from keras_stylecap.graph_ops import (
     distinct,
     is_among,
     split_all,
-    traced_for_any_size,
     traced_in_graphs,
 )
 from keras_stylecap.text.vocabulary import PLACEHOLDERS, Vocabulary
+from keras_stylecap.tracing import TracedWhenHot
 from keras_stylecap.vision.feature_extractor import FeatureExtractor, PhotoFeatures
 
 BLANK = ("a", "blank", "picture")
@@ -109,7 +110,8 @@ class CaptionPipeline:
         self.rules: WordRules = as_tensors(rules)
         self._compiled = traced_in_graphs(lambda c, x: compile_constraints(c, self.lookup, x))
         self._fewest_words = traced_in_graphs(fewest_words)
-        self._best: Callable[..., Captions] = traced_for_any_size(self._best_described)
+        self._best: Callable[..., Captions] = traced_in_graphs(self._best_described)
+        self._in_style = TracedWhenHot(self._in_style_at)
         self._lines, self._confidence_weights = lines, confidence_weights
         self._never, self._banned = banned, tf.constant(sorted(banned), tf.string)
         self._may_say_blank = not any(word in banned for word in BLANK)
@@ -160,6 +162,36 @@ class CaptionPipeline:
                 is_blank &= constraints.max_chars > len(" ".join(BLANK))
         found: Captions = tf.cond(is_blank, lambda: self._blank(options.places), written)
         return found
+
+    def each_style(
+        self,
+        photo: PhotoFeatures,
+        styles: Sequence[StyleOptions],
+        n: int,
+        seed: str,
+        constraints: Constraints | None,
+    ) -> list[Captions]:
+        """For callers in Python. A request that keeps coming gets one graph for its styles."""
+        settings, text = (tuple(styles), n), tf.constant(seed)
+        return [
+            self._in_style(settings, photo, tf.constant(index), text, constraints)
+            for index in range(len(styles))
+        ]
+
+    def _in_style_at(
+        self,
+        styles: Sequence[StyleOptions],
+        n: int,
+        photo: PhotoFeatures,
+        index: Tensor,
+        seed: Tensor,
+        constraints: Constraints | None,
+    ) -> Captions:
+        known = tf.get_static_value(index)
+        options = (
+            SelectedOptions(styles, index) if known is None else SelectedOptions([styles[known]])
+        )
+        return self(photo, options, n, seed, constraints)
 
     def candidates(
         self, photo: PhotoFeatures, options: SelectedOptions, n: int = 1, seed: Tensor = "0"
@@ -244,13 +276,20 @@ class CaptionPipeline:
         search = partial(self._searched, photo, self.options_for(photo, options), n, key, asked)
         if not (self._lines and photo.scene and any(x.search.retrieve for x in options.choices)):
             return search()
-        options = options.for_photo(photo.checksum)
-        limits = self._limits(photo, options, asked)
-        lines = self._lines(photo, options, limits.rules, limits.banned, limits.table, key)
-        lines = self._as_asked(options, limits, asked, lines)
+        retrieve = partial(self._retrieved, photo, options.for_photo(photo.checksum), key, asked)
+        none = partial(Candidates.empty, options.places)
+        lines = tf.cond(options.setting(lambda s: s.retrieve), retrieve, none)
         is_enough = tf.size(distinct(lines.keys)) >= n  # Two concepts may share a line.
         found: Candidates = tf.cond(is_enough, lambda: lines, lambda: lines.plus(search()))
         return found
+
+    def _retrieved(
+        self, photo: PhotoFeatures, options: SelectedOptions, key: Tensor, asked: _Asked
+    ) -> Candidates:
+        assert self._lines
+        limits = self._limits(photo, options, asked)
+        lines = self._lines(photo, options, limits.rules, limits.banned, limits.table, key)
+        return self._as_asked(options, limits, asked, lines)
 
     def _limits(self, photo: PhotoFeatures, options: SelectedOptions, asked: _Asked) -> Limits:
         rules, given = self._rules_for(options), asked.constraints

@@ -12,6 +12,7 @@ from keras_stylecap.generation.logits_processor import IMPOSSIBLE, is_possible
 
 LEVELS = 8
 NEVER = 10_000  # The distance from a goal that cannot be reached.
+_BLOCK = 32
 
 
 @runtime_checkable
@@ -36,12 +37,28 @@ class Continuations(NamedTuple):
 def best_overall(totals: Tensor, beams: int) -> Continuations:
     """The likeliest continuations, by their log-probabilities `totals` [R, V]."""
     words = totals.shape[1]
-    best, choice = ops.top_k(ops.reshape(totals, (-1, beams * words)), 2 * beams)
+    best, choice = _top_k(ops.reshape(totals, (-1, beams * words)), 2 * beams)
     threshold = ops.min(best, axis=1, keepdims=True)
     # Not a slice of `best`: XLA would then sort the whole vocabulary, at many times the cost.
     best, rank = ops.top_k(best, beams)
     choice = ops.take_along_axis(choice, rank, axis=1)
     return Continuations(best, choice // words, choice % words, threshold)
+
+
+def _top_k(values: Tensor, k: int) -> tuple[Tensor, Tensor]:
+    """`ops.top_k` of [G, N], from the `k` best blocks alone. A maximum is far cheaper to take."""
+    searches, length = values.shape
+    if (blocks := -(-length // _BLOCK)) <= 4 * k:
+        best, choice = ops.top_k(values, k)
+        return best, choice
+    values = ops.pad(
+        values, ((0, 0), (0, blocks * _BLOCK - length)), constant_values=2 * IMPOSSIBLE
+    )
+    values = ops.reshape(values, (searches * blocks, _BLOCK))
+    _, kept = ops.top_k(ops.reshape(ops.max(values, axis=1), (searches, blocks)), k)
+    rows = kept + blocks * ops.arange(searches, dtype="int32")[:, None]
+    best, choice = ops.top_k(ops.reshape(ops.take(values, rows, axis=0), (searches, -1)), k)
+    return best, ops.take_along_axis(kept, choice // _BLOCK, axis=1) * _BLOCK + choice % _BLOCK
 
 
 def best_at_each_distance(totals: Tensor, beams: int, goal: Goal, state: Any) -> Continuations:

@@ -9,7 +9,7 @@ import numpy as np
 from keras import ops
 
 from keras_stylecap.core.tensor import Tensor
-from keras_stylecap.generation.logits_processor import IMPOSSIBLE, by_row
+from keras_stylecap.generation.logits_processor import IMPOSSIBLE, by_row, with_columns
 from keras_stylecap.text import english
 from keras_stylecap.text.vocabulary import SPECIAL_TOKENS, Vocabulary
 
@@ -27,6 +27,9 @@ class RepetitionPenalty(NamedTuple):
         is_content = ~vocabulary.mask({*SPECIAL_TOKENS, *english.FUNCTION_WORDS})
         is_and, is_article = vocabulary.mask({"and"}), vocabulary.mask(english.ARTICLES)
         return cls(is_content, is_and, is_article, np.zeros(1, "float32"))
+
+    def only(self, words: Tensor) -> Self:
+        return with_columns(self, words, "is_content", "is_and", "is_article")
 
     def start(self, rows: int) -> Any:
         return ()

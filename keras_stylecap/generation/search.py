@@ -28,6 +28,7 @@ class SearchPlan(NamedTuple):
     guided: bool
     by_distance: bool  # Shares the beams out by their distance from a processor's goal.
     voice: int = 0  # Which of a decoder's models writes.
+    words: int = 0  # How many are on the shortlist, with a model that copies.
 
     @property
     def rows(self) -> int:
@@ -46,6 +47,7 @@ class SearchParameters(NamedTuple):
     top_p: Tensor
     noise: Tensor = None  # [B, D, T + 1, Z], for a plan with draws
     uniforms: Tensor = None  # [R, T + 1], for a plan that samples
+    settled: Tensor = None  # How many of a beam search's best must be final. Default: all.
 
 
 def search(
@@ -105,7 +107,9 @@ def _decode(
     step = partial(model.step, condition)
     shared = (step, state, processors, plan.rows, plan.max_words, parameters.length_penalty)
     if plan.method == "beam":
-        return beam_search(*shared, plan.width, plan.by_distance, best_only=plan.draws > 0)
+        return beam_search(
+            *shared, plan.width, plan.by_distance, plan.draws > 0, parameters.settled
+        )
     if plan.method == "greedy":
         return sample(*shared, likeliest)
     return sample(*shared, nucleus(parameters.uniforms, parameters.temperature, parameters.top_p))

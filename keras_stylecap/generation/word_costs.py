@@ -3,12 +3,12 @@
 B photos, R rows, V words.
 """
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from keras import ops
 
 from keras_stylecap.core.tensor import Tensor
-from keras_stylecap.generation.logits_processor import by_row
+from keras_stylecap.generation.logits_processor import by_row, with_columns
 from keras_stylecap.text.vocabulary import END
 
 _MISSING_WORD_COST = 1.5
@@ -19,6 +19,9 @@ class WordCosts(NamedTuple):
 
     costs: Tensor  # [B, V]
     min_words: Tensor  # [B]
+
+    def only(self, words: Tensor) -> Self:
+        return with_columns(self, words, "costs")
 
     def start(self, rows: int) -> Any:
         return ()

@@ -3,14 +3,15 @@
 B photos, Q states, C kinds of word, V words.
 """
 
+from collections import defaultdict
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from keras import ops
 
 from keras_stylecap.core.tensor import Tensor
-from keras_stylecap.generation.logits_processor import by_row, lookup, mask
+from keras_stylecap.generation.logits_processor import by_row, lookup, mask, with_columns
 from keras_stylecap.text import english
 from keras_stylecap.text.ban_list import CHILDREN, PEOPLE, BanList
 from keras_stylecap.text.lexicon import StyleWords
@@ -29,6 +30,9 @@ class WordRules(NamedTuple):
     lacks_only_marker: Tensor  # [Q], true where a caption could end if it had its style's marker
     style: Tensor  # [B]
     strength: Tensor  # [B]. Below 1, ending without a marker only has a cost
+
+    def only(self, words: Tensor) -> Self:
+        return with_columns(self, words, "kind", "biases")
 
     def start(self, rows: int) -> Tensor:
         return by_row(self.style, rows)
@@ -98,7 +102,10 @@ def compile_rules(
     vocabulary: Vocabulary, ban_list: BanList, styles: Sequence[StyleWords]
 ) -> WordRules:
     """Rules under which a caption in a style that has markers must use one of them."""
-    words = [_describe(word, ban_list, styles) for word in vocabulary.words]
+    shows, clashes = (
+        _styles_by_word([getattr(x, n) for x in styles]) for n in ("markers", "clashes")
+    )
+    words = [_describe(word, ban_list, shows[word], clashes[word]) for word in vocabulary.words]
     kinds = {kind: index for index, kind in enumerate(dict.fromkeys(words))}
     states = [
         _State(style, style_owed=any(style in kind.shows and not kind.banned for kind in kinds))
@@ -133,7 +140,17 @@ def compile_rules(
     )
 
 
-def _describe(word: str, ban_list: BanList, styles: Sequence[StyleWords]) -> _Word:
+def _styles_by_word(lists: Sequence[Sequence[str]]) -> dict[str, frozenset[int]]:
+    found: dict[str, frozenset[int]] = defaultdict(frozenset)
+    for style, words in enumerate(lists):
+        for word in words:
+            found[word] |= {style}
+    return found
+
+
+def _describe(
+    word: str, ban_list: BanList, shows: frozenset[int], clashes: frozenset[int]
+) -> _Word:
     parts = {word, *word.split("-")}
     return _Word(
         banned=not ban_list.anywhere.isdisjoint(parts),
@@ -146,8 +163,8 @@ def _describe(word: str, ban_list: BanList, styles: Sequence[StyleWords]) -> _Wo
         can_end=word not in english.DANGLING,
         article=word if word in ("a", "an") else "",
         takes_article=english.article_for(word),
-        shows=frozenset(i for i, style in enumerate(styles) if word in style.markers),
-        clashes=frozenset(i for i, style in enumerate(styles) if word in style.clashes),
+        shows=shows,
+        clashes=clashes,
     )
 
 

@@ -37,8 +37,10 @@ from keras_stylecap.text.lexicon import StyleWords
 from keras_stylecap.text.vocabulary import PLACEHOLDERS, Vocabulary
 from keras_stylecap.vision.concept_table import ConceptTable
 from keras_stylecap.vision.detail_probe import DetailProbe
+from keras_stylecap.vision.encoder_spec import EncoderSpec
 from keras_stylecap.vision.feature_extractor import FeatureExtractor
 from keras_stylecap.vision.image_encoder import ImageEncoder
+from keras_stylecap.vision.precision import Precision
 from keras_stylecap.vision.region_finder import RegionFinder
 from keras_stylecap.vision.shipped_vectors import concept_matcher
 
@@ -117,15 +119,21 @@ class Preset:
                 Path(folder, name).write_bytes(content)
             return cls.load(Path(folder))
 
-    def pipeline(self, ban_list: BanList, export_xla: bool | None = None) -> CaptionPipeline:
+    def pipeline(
+        self,
+        ban_list: BanList,
+        export_xla: bool | None = None,
+        precision: Precision = "float32",
+        fast: bool = False,
+    ) -> CaptionPipeline:
         """In Python only the search is compiled, since the encoder would take seconds to.
 
         Args:
             export_xla: For an export, whether both are compiled.
+            precision: The encoder's, as `fast` is.
         """
-        config = self.config
-        spec = self.finder.config.encoder if self.finder else config.encoder
-        encoder = ImageEncoder(spec, jit_compile=bool(export_xla)) if spec else None
+        config, spec = self.config, self.encoder
+        encoder = ImageEncoder(spec, bool(export_xla), precision, fast) if spec else None
         count = config.regions.count if config.regions else 0
         words = [
             words if config.search_for(style).enforce_style else StyleWords()
@@ -156,6 +164,10 @@ class Preset:
             ban_list.anywhere,
             [voice.own_words for voice in config.voices],
         )
+
+    @property
+    def encoder(self) -> EncoderSpec | None:
+        return self.finder.config.encoder if self.finder else self.config.encoder
 
     @property
     def models(self) -> tuple[CaptionModel[Any], ...]:

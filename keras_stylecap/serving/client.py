@@ -216,7 +216,9 @@ def _file_or_error(photo: Photo, name: str) -> bytes | PhotoError:
 def _to_send(photo: Photo, name: str = "the photo") -> bytes:
     """A plain sRGB JPEG as it is, and anything else as the pixels that `Captioner` would see."""
     content = photo_bytes(photo, name) if is_file(photo) else b""
-    image, _, as_stored = read_photo(content if is_file(photo) else photo, photo_name(photo, name))
+    image, _, as_stored, _ = read_photo(
+        content if is_file(photo) else photo, photo_name(photo, name)
+    )
     # Pillow can do without the end marker after the last scan, and the server cannot.
     has_end = content.rfind(b"\xff\xd9") > content.rfind(b"\xff\xda")
     if as_stored and content.startswith(b"\xff\xd8") and has_end:

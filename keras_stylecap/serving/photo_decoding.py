@@ -6,7 +6,7 @@ from functools import partial
 import tensorflow as tf
 
 from keras_stylecap.core.tensor import Tensor
-from keras_stylecap.graph_ops import attempt, first_error
+from keras_stylecap.graph_ops import attempt, count, first_error
 from keras_stylecap.serving import photo_headers as headers
 from keras_stylecap.serving.protocol import MAX_SIDE, UNREADABLE
 from keras_stylecap.vision.colours import LIGHT
@@ -15,15 +15,21 @@ from keras_stylecap.vision.photos import MAX_PIXELS
 _OTHER_FORMAT = f"{UNREADABLE}: not a JPEG, PNG, GIF or still WebP file."
 _DAMAGED = f"{UNREADABLE}: the file is damaged or cut off."
 _TOO_LARGE = f"{UNREADABLE}: more than {MAX_PIXELS:,} pixels, or {MAX_SIDE:,} on a side."
+_RATIOS = (1, 2, 4, 8)
 
 _Decoded = tuple[Tensor, Tensor, Tensor]  # The pixels as stored, the error and the orientation.
 
 
-def decode_photo(file: Tensor) -> tuple[Tensor, Tensor]:
-    """The pixels [H, W, 3], and an error that is empty if they are the photo's."""
+def decode_photo(file: Tensor, least_side: int) -> tuple[Tensor, Tensor, Tensor]:
+    """The pixels [H, W, 3], the photo's own height and width, and an error or an empty string.
+
+    A JPEG is reduced as in `vision.photos`.
+    """
+    is_jpeg = headers.has_at(file, 0, b"\xff\xd8\xff")
     is_webp = headers.has_at(file, 0, b"RIFF") & headers.has_at(file, 8, b"WEBP")
-    formats = [
-        (headers.has_at(file, 0, b"\xff\xd8\xff"), _jpeg),
+    jpeg_size = headers.jpeg_size(tf.where(is_jpeg, file, ""))
+    formats: list[tuple[Tensor, Callable[[Tensor], _Decoded]]] = [
+        (is_jpeg, partial(_jpeg, jpeg_size, least_side)),
         (headers.has_at(file, 0, b"\x89PNG\r\n\x1a\n"), _png),
         (headers.has_at(file, 0, b"GIF8"), _gif),
         (is_webp & ~headers.is_animated_webp(file), _webp),
@@ -32,13 +38,19 @@ def decode_photo(file: Tensor) -> tuple[Tensor, Tensor]:
     which = tf.argmax(tf.cast([is_it for is_it, _ in formats], tf.int32), output_type=tf.int32)
     pixels, error, orientation = tf.switch_case(which, [partial(read, file) for _, read in formats])
     pixels = tf.cond(tf.shape(pixels)[2] == 4, lambda: _on_a_ground(pixels), lambda: pixels)
-    return tf.ensure_shape(_upright(pixels, orientation), [None, None, 3]), error
+    size = tf.where(is_jpeg, tf.cast(jpeg_size, tf.int32), tf.shape(pixels)[:2])
+    size = tf.where(orientation > 4, tf.reverse(size, [0]), size)
+    return tf.ensure_shape(_upright(pixels, orientation), [None, None, 3]), size, error
 
 
-def _jpeg(file: Tensor) -> _Decoded:
-    # TensorFlow's default is a faster transform than Pillow's, and a coarser one.
-    decode = partial(tf.io.decode_jpeg, channels=3, dct_method="INTEGER_ACCURATE")
-    return *_guarded(decode, file, headers.jpeg_size(file)), headers.jpeg_orientation(file)
+def _jpeg(size: Tensor, least_side: int, file: Tensor) -> _Decoded:
+    def decode(file: Tensor) -> Tensor:
+        # TensorFlow's default is a faster transform than Pillow's, and a coarser one.
+        at = partial(tf.io.decode_jpeg, file, 3, dct_method="INTEGER_ACCURATE")
+        halvings = count(tf.reduce_min(size) // least_side >= _RATIOS[1:])
+        return tf.switch_case(halvings, [partial(at, ratio) for ratio in _RATIOS])
+
+    return *_guarded(decode, file, size), headers.jpeg_orientation(file)
 
 
 def _png(file: Tensor) -> _Decoded:

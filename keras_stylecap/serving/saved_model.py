@@ -16,13 +16,17 @@ from keras_stylecap.serving.protocol import check_exportable
 from keras_stylecap.serving.signatures import Signatures
 from keras_stylecap.serving.warmup import write_warmup
 from keras_stylecap.text.ban_list import BanList
+from keras_stylecap.vision.precision import ExportPrecision, check_precision
 
 _DISK_ERRORS = (errno.ENOSPC, errno.EFBIG, errno.EDQUOT, errno.EIO, errno.EROFS, errno.EACCES)
 
 
-def write_saved_model(preset: Preset, ban_list: BanList, folder: Path, n: int, xla: bool) -> Path:
+def write_saved_model(
+    preset: Preset, ban_list: BanList, folder: Path, n: int, xla: bool, precision: ExportPrecision
+) -> Path:
     check_exportable(preset.config, n)
-    pipeline = preset.pipeline(ban_list, export_xla=xla)
+    check_precision(preset.encoder, precision, kinds=ExportPrecision)
+    pipeline = preset.pipeline(ban_list, xla, precision)
     scratch = folder / f".unfinished-{uuid.uuid4().hex}"  # A server loads only numbered folders.
     scratch.mkdir(parents=True)
     try:

@@ -30,6 +30,7 @@ from keras_stylecap.serving.protocol import (
 from keras_stylecap.serving.stored_tables import StoredTables
 from keras_stylecap.serving.typed_text import TextParser
 from keras_stylecap.vision.feature_extractor import PhotoFeatures
+from keras_stylecap.vision.resizing import OVERSAMPLING
 
 Row = dict[str, Tensor]
 
@@ -70,11 +71,12 @@ class Signatures:
         return {name: self._tables.read_by(self._batched(name)) for name in names}
 
     def _resize(self, file: Tensor) -> ResizedPhoto:
-        photo, error = decode_photo(file)
+        side = self.pipeline.extractor.longest_side
+        photo, size, error = decode_photo(file, OVERSAMPLING * side)
         photo = tf.cond(error == "", lambda: photo, lambda: tf.zeros((1, 1, 3), tf.uint8))
-        pixels, side = self.pipeline.extractor.resize(photo), self.pipeline.extractor.longest_side
+        pixels = self.pipeline.extractor.resize(photo)
         padded = tf.image.pad_to_bounding_box(pixels, 0, 0, side, side)
-        return ResizedPhoto(padded, tf.shape(pixels)[:2], tf.shape(photo)[:2], error)
+        return ResizedPhoto(padded, tf.shape(pixels)[:2], size, error)
 
     def _extract(self, photo: ResizedPhoto) -> PhotoFeatures:
         return self.pipeline.extractor(self._unpadded(photo))

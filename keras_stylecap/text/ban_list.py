@@ -1,5 +1,6 @@
 """Words that no caption may use, anywhere or of certain people."""
 
+import os
 import re
 import unicodedata
 from collections.abc import Iterable
@@ -9,6 +10,8 @@ from pathlib import Path
 from keras_stylecap.core.errors import UsageError
 from keras_stylecap.core.files import read_text
 from keras_stylecap.text.tokens import tokenize
+
+Bans = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
 DEFAULT_BAN_LIST = Path(__file__).with_name("banned.txt")
 
@@ -40,6 +43,15 @@ class BanList:
     anywhere: frozenset[str] = frozenset()
     of_people: frozenset[str] = frozenset()
     near_children: frozenset[str] = frozenset()
+
+    @classmethod
+    def of(cls, added: Bans | None, no_default: bool = False) -> "BanList":
+        """The default list with a file's words, or with a list of words and of `Path`s."""
+        banned = cls() if no_default else cls.load()
+        given = [Path(added)] if isinstance(added, str | os.PathLike) else [*(added or ())]
+        for file in (x for x in given if isinstance(x, os.PathLike)):
+            banned |= cls.load(Path(file))
+        return banned | cls.parse(x for x in given if isinstance(x, str))
 
     @classmethod
     def load(cls, path: Path = DEFAULT_BAN_LIST) -> "BanList":

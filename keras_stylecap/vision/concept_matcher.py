@@ -53,9 +53,9 @@ class TextVectors(NamedTuple):
 
 class ConceptMatcher:
     def __init__(self, vectors: TextVectors) -> None:
-        self.concepts, self.vectors = load_concepts(), vectors
+        self.concepts, self.tensors = load_concepts(), TextVectors(*map(tf.constant, vectors))
+        self.vectors = TextVectors(*map(np.asarray, self.tensors))  # In the same memory.
         self.index = {concept.name: index for index, concept in enumerate(self.concepts)}
-        self._tensors = TextVectors(*map(tf.constant, vectors))
         self._broader = tf.constant([self.index.get(x.broader, -1) for x in self.concepts])
         kinds = np.array([[x.kind == kind for kind in Scene._fields] for x in self.concepts])
         kinds[:, 0] = kinds[:, :3].any(axis=1)
@@ -63,7 +63,7 @@ class ConceptMatcher:
 
     def __call__(self, pooled: Tensor) -> tuple[Tensor, Scene]:
         """The chance [B, C] that each concept is the best name for a photo, and the `Scene`."""
-        own, unit = self._tensors, tf.math.l2_normalize(tf.cast(pooled, tf.float32), 1)
+        own, unit = self.tensors, tf.math.l2_normalize(tf.cast(pooled, tf.float32), 1)
         cosines = tf.matmul(unit, own.concepts, transpose_b=True)
         chances = tf.nn.softmax(LOGIT_SCALE * cosines + own.concept_bias)
         # Too few training photos are solemn for a probe, so that goes by the concepts alone.

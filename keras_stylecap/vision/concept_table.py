@@ -71,8 +71,9 @@ class ConceptTable:
             np.array([[f in own for f in _FLAGS] for own in flags], "float32")
         )
         # Text vectors have a large part in common. What is left has entries of about 1.
-        vectors = matcher.vectors.concepts - matcher.vectors.concepts.mean(axis=0)
-        self._vectors = tf.constant(np.pad(vectors / vectors.std(), [(0, 1), (0, 0)]))
+        vectors = matcher.vectors.concepts
+        self._mean = vectors.mean(axis=0)
+        self._spread = (vectors - self._mean).std()
 
         # An index into a photo's detail chances, followed by a 0 and a 1.
         source = dict.fromkeys(probe.unprobed, len(probe.groups))
@@ -94,9 +95,12 @@ class ConceptTable:
         chance = slots.chances[..., None]
         numbers = [2 * chance, tf.sqrt(chance), tf.math.log(chance + LEAST_CONCEPT_CHANCE) / 3]
         features = tf.concat([tf.gather(self._flags, slots.rows), *numbers], -1)
-        vector_rows = tf.minimum(slots.rows, len(self.matcher.concepts))
+        is_concept = slots.rows < len(self.matcher.concepts)
+        vectors = tf.gather(self.matcher.tensors.concepts, tf.where(is_concept, slots.rows, 0))
         return {
-            "concept_vectors": tf.gather(self._vectors, vector_rows),
+            "concept_vectors": tf.where(
+                is_concept[..., None], (vectors - self._mean) / self._spread, 0
+            ),
             "concept_features": tf.ensure_shape(features, [None, None, FEATURE_DIM]),
             "concept_words": self.words_of(slots),
         }

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import tensorflow as tf
 
 from keras_stylecap.core.tensor import Tensor
+from keras_stylecap.tracing import TracedWhenHot
 from keras_stylecap.vision.concept_matcher import ConceptMatcher, Scene
 from keras_stylecap.vision.concept_table import ConceptTable, Slots
 from keras_stylecap.vision.features import Detections, Features, region_inputs
@@ -52,15 +53,15 @@ class FeatureExtractor:
         self.encoder, self.finder = encoder, finder
         self.grid_size, self.region_count = grid_size, region_count
         self.matcher, self.table = matcher, table
+        self._described = TracedWhenHot(self._describe)
 
     @property
     def longest_side(self) -> int:
         """Of what `resize` gives."""
         if self.encoder:
-            return self.encoder.spec.image_size
+            return self.encoder.size
         assert self.finder
-        assert self.finder.config.model.resnet
-        return self.finder.config.model.resnet.long_side
+        return self.finder.longest_side
 
     def resize(self, pixels: Tensor) -> Tensor:
         network = self.encoder or self.finder
@@ -68,17 +69,24 @@ class FeatureExtractor:
         return network.resize(pixels)
 
     def __call__(self, resized: Tensor) -> PhotoFeatures:
-        # Hashes the pixels and not the features, whose rounding differs between machines.
-        checksum, detections = _checksum(resized), None
-        spread = tf.reduce_max(resized, [0, 1]) - tf.reduce_min(resized, [0, 1])
-        is_blank = tf.reduce_all(spread <= _BLANK_RANGE)
+        found: Features | Detections
         if self.finder:
-            detections = self.finder.detect(resized, self.encoder)
-            inputs = region_inputs(detections, self.region_count)
+            found = self.finder.detect(resized, self.encoder)
         else:
             assert self.encoder
-            inputs = self.encoder.encode([resized])[0].model_inputs(self.grid_size)
-        return self._with_concepts(PhotoFeatures(inputs, checksum, is_blank, detections))
+            [found] = self.encoder.encode([resized])
+        photo: PhotoFeatures = self._described((), resized, found)
+        return photo
+
+    def _describe(self, resized: Tensor, found: Features | Detections) -> PhotoFeatures:
+        spread = tf.reduce_max(resized, [0, 1]) - tf.reduce_min(resized, [0, 1])
+        is_blank = tf.reduce_all(spread <= _BLANK_RANGE)
+        if isinstance(found, Features):
+            inputs, detections = found.model_inputs(self.grid_size), None
+        else:
+            inputs, detections = region_inputs(found, self.region_count), found
+        # Hashes the pixels and not the features, whose rounding differs between machines.
+        return self._with_concepts(PhotoFeatures(inputs, _checksum(resized), is_blank, detections))
 
     def from_stored(self, stored: Features | Regions) -> PhotoFeatures:
         """From an entry of a cache, or from imported regions."""

@@ -7,13 +7,15 @@ from typing import Any
 import tensorflow as tf
 
 from keras_stylecap.core.errors import UsageError
-from keras_stylecap.core.hub import download
 from keras_stylecap.core.tensor import Tensor
 from keras_stylecap.graph_ops import traced
 from keras_stylecap.vision import siglip
-from keras_stylecap.vision.encoder_spec import EncoderSpec
+from keras_stylecap.vision.encoder_spec import SIGLIP2, EncoderSpec
 from keras_stylecap.vision.features import Features
+from keras_stylecap.vision.precision import Precision, has_vnni
 from keras_stylecap.vision.resizing import central_square, resize
+
+_FAST_SIZE = 160  # 100 tokens in place of 196.
 
 
 class ImageEncoder:
@@ -22,21 +24,27 @@ class ImageEncoder:
     Args:
         spec: Which encoder, and how photos are resized for it.
         jit_compile: Compile with XLA. It costs seconds, and pays off over many photos.
+        precision: Of the computation. Only SigLIP has another than float32.
+        fast: SigLIP sees a smaller square.
     """
 
-    precision = "float32"  # Of the computation. The feature cache is keyed by it.
-
-    def __init__(self, spec: EncoderSpec, jit_compile: bool = False) -> None:
+    def __init__(
+        self,
+        spec: EncoderSpec,
+        jit_compile: bool = False,
+        precision: Precision = "float32",
+        fast: bool = False,
+    ) -> None:
         if spec.is_siglip and spec.image_size != siglip.IMAGE_SIZE:
             raise UsageError(f"{spec.name} needs image_size {siglip.IMAGE_SIZE}.")
-        self.spec = spec.pinned()
-        self.jit_compile = jit_compile
+        self.spec, self.size = spec.pinned(), _FAST_SIZE if fast else spec.image_size
+        self.jit_compile, self.precision = jit_compile, precision
 
     def resize(self, pixels: Tensor) -> Tensor:
         """uint8 RGB pixels as the encoder's square."""
         if self.spec.resize == "center_crop":
             pixels = central_square(pixels)
-        return resize(pixels, [self.spec.image_size] * 2, self.spec.interpolation or "bilinear")
+        return resize(pixels, [self.size] * 2, self.spec.interpolation or "bilinear")
 
     def encode(self, squares: Sequence[Tensor]) -> list[Features]:
         """Features of resized photos, rounded to float16 exactly as the cache stores them."""
@@ -46,11 +54,22 @@ class ImageEncoder:
     @cached_property
     def forward(self) -> Callable[[Any], Any]:
         """From a batch of squares to their grids and pooled vectors."""
-        if self.spec.is_siglip:
-            checkpoint = download(self.spec.name, "model.safetensors", self.spec.revision)
-            tower = siglip.SiglipImageTower(checkpoint)
-        else:
+        if not self.spec.is_siglip:
             from keras_stylecap.vision.resnet import ResNetTower  # KerasHub is slow to import.
 
-            tower = ResNetTower(self.spec)
-        return traced(tower.call, self.jit_compile)
+            return traced(ResNetTower(self.spec).call, self.jit_compile)
+        if self.precision == "int8":
+            from keras_stylecap.vision.int8_tower import Int8Tower
+
+            return Int8Tower(self.spec, self.size)
+        checkpoint = siglip.image_checkpoint(self.spec)
+        weights = siglip.stored_variables(checkpoint, siglip.IMAGE_PREFIX, precision=self.precision)
+        # XLA has no fast bfloat16 product on a processor.
+        compiles = self.jit_compile and self.precision == "float32"
+        return traced(siglip.SiglipImageTower(weights).call, compiles)
+
+
+def fastest_precision(spec: EncoderSpec | None) -> Precision:
+    """Of those that cost the captions nothing. That was measured for the default encoder alone."""
+    is_faster = has_vnni() and not tf.config.get_visible_devices("GPU")
+    return "int8" if spec and spec.name == SIGLIP2 and is_faster else "float32"

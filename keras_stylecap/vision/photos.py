@@ -9,6 +9,7 @@ from typing import IO, Any, NamedTuple, Protocol
 
 import numpy as np
 from PIL import ExifTags, Image
+from PIL.JpegImagePlugin import JpegImageFile
 from pillow_heif import register_heif_opener
 
 from keras_stylecap.core.errors import PhotoError
@@ -39,12 +40,14 @@ _TURNS = {
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
+_Loaded = tuple[Image.Image, tuple[int, int]]  # With the stored width and height.
 
 
 class Reading(NamedTuple):
     image: Image.Image
     recoloured: bool  # See `in_srgb`.
     as_stored: bool  # RGB or grey that needed no repair, no turn and no other colours.
+    size: tuple[int, int]  # The upright photo's width and height, even if `image` is reduced.
 
 
 def load_photo(photo: Photo, name: str = "the photo") -> Image.Image:
@@ -52,21 +55,25 @@ def load_photo(photo: Photo, name: str = "the photo") -> Image.Image:
     return read_photo(photo, name).image
 
 
-def read_photo(photo: Photo, name: str = "the photo") -> Reading:
-    """As `load_photo`, and what had to be done to the stored pixels."""
+def read_photo(photo: Photo, name: str = "the photo", least_side: int | None = None) -> Reading:
+    """As `load_photo`, and what had to be done to the stored pixels.
+
+    A JPEG is decoded at a half, a quarter or an eighth of its size if that leaves `least_side`.
+    """
     with _blaming(photo, name):
         if isinstance(photo, Image.Image):
-            return _upright_srgb(_loaded(photo))
+            return _upright_srgb(*_loaded(photo))
         if not is_file(photo):
-            return _upright_srgb(_loaded(_from_array(photo)))
+            return _upright_srgb(*_loaded(_from_array(photo)))
         with _stream(photo) as stream:
             try:
-                image = _decoded(stream)
+                decoded = _decoded(stream, least_side)
             except Exception:  # Pillow gives up on sound pixels for a flaw beside them.
                 if not (repaired := repair(stream)):
                     raise
-                return _upright_srgb(_from_repaired(repaired))._replace(as_stored=False)
-            return _upright_srgb(image)
+                decoded = _from_repaired(repaired, least_side)
+                return _upright_srgb(*decoded)._replace(as_stored=False)
+            return _upright_srgb(*decoded)
 
 
 def is_file(photo: Photo) -> bool:
@@ -79,6 +86,13 @@ def photo_bytes(photo: Photo, name: str = "the photo") -> bytes:
     """The content of a photo for which `is_file` holds."""
     with _blaming(photo, name), _stream(photo) as stream:
         return stream.read()
+
+
+def named_file(content: bytes, name: str) -> IO[bytes]:
+    """A photo that errors call by `name`."""
+    file = io.BytesIO(content)
+    file.name = name
+    return file
 
 
 def photo_name(photo: Photo, name: str = "the photo") -> str:
@@ -120,7 +134,7 @@ def _stream(source: Any) -> Iterator[IO[bytes]]:
         yield io.BytesIO(source.read())
 
 
-def _decoded(stream: IO[bytes]) -> Image.Image:
+def _decoded(stream: IO[bytes], least_side: int | None = None) -> _Loaded:
     """`Image.open` would hide why a file fails, and warns of sizes that `MAX_PIXELS` allows."""
     Image.init()
     head = stream.read(16).ljust(16)  # Some of Pillow's checks fail on a shorter one.
@@ -134,24 +148,29 @@ def _decoded(stream: IO[bytes]) -> Image.Image:
             except SyntaxError as error:  # HEIF and AVIF can begin alike, so go on.
                 problem = f"a damaged or unsupported {kind} file ({str(error).strip()})"
             else:
-                return _loaded(image)
+                return _loaded(image, least_side)
     raise ValueError(problem)
 
 
-def _from_repaired(repaired: Repaired) -> Image.Image:
-    image = _decoded(io.BytesIO(repaired.content))
-    if repaired.probe and _decoded(io.BytesIO(repaired.probe)).tobytes() != image.tobytes():
-        raise ValueError("the file is truncated")
+def _from_repaired(repaired: Repaired, least_side: int | None) -> _Loaded:
+    if repaired.probe:  # At full size: a reduced one ignores a block's last coefficients.
+        files = (repaired.content, repaired.probe)
+        if len({_decoded(io.BytesIO(file))[0].tobytes() for file in files}) > 1:
+            raise ValueError("the file is truncated")
+    image, size = _decoded(io.BytesIO(repaired.content), least_side)
     image.info.update(repaired.info)
-    return image
+    return image, size
 
 
-def _loaded(image: Image.Image) -> Image.Image:
+def _loaded(image: Image.Image, least_side: int | None = None) -> _Loaded:
     if not 0 < image.width * image.height <= MAX_PIXELS:
         raise ValueError(f"{image.width} x {image.height} is not 1 to {MAX_PIXELS:,} pixels")
     check_tiff_layout(image)
+    size = image.size
+    if least_side and isinstance(image, JpegImageFile):  # HEIF's draft would be a thumbnail.
+        image.draft(None, (least_side, least_side))
     image.load()
-    return image
+    return image, size
 
 
 def _from_array(pixels: object) -> Image.Image:
@@ -171,14 +190,16 @@ def _from_array(pixels: object) -> Image.Image:
     return Image.fromarray(array)
 
 
-def _upright_srgb(stored: Image.Image) -> Reading:
+def _upright_srgb(stored: Image.Image, size: tuple[int, int]) -> Reading:
     try:
-        turn = _TURNS.get(stored.getexif().get(ExifTags.Base.Orientation, 1))
+        orientation = stored.getexif().get(ExifTags.Base.Orientation, 1)
+        turn = _TURNS.get(orientation)
     except Exception:  # Viewers show a photo with unreadable EXIF as it is stored.
         turn = None
     image, recoloured = in_srgb(stored)
     if turn is not None:
         image = image.transpose(turn)
+        size = size[::-1] if orientation > 4 else size
     image.info = {}  # Or reading the result would turn it and convert it once more.
     as_stored = turn is None and not recoloured and stored.mode in ("RGB", "L")
-    return Reading(image, recoloured, as_stored)
+    return Reading(image, recoloured, as_stored, size)

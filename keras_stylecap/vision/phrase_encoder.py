@@ -33,7 +33,8 @@ def encode_phrases(spec: EncoderSpec, phrases: Sequence[str]) -> np.ndarray:
     with safe_open(checkpoint, "numpy") as stored:  # The whole table is 786 MB.
         table = stored.get_slice("text_model.embeddings.token_embedding.weight")
         rows = np.concatenate([table[index : index + 1] for index in used.tolist()])
-    tower = tf.function(siglip.SiglipTextTower(checkpoint).call, autograph=False)
+    weights = siglip.stored_variables(checkpoint, siglip.TEXT_PREFIX)
+    tower = tf.function(siglip.SiglipTextTower(weights).call, autograph=False)
     return np.concatenate(
         [tower(rows[places[start : start + _BATCH]]) for start in range(0, len(ids), _BATCH)]
     )

@@ -56,6 +56,12 @@ class RegionFinder:
     def fingerprint(self) -> str:
         return hashlib.sha256(b"".join(self._files().values())).hexdigest()[:16]
 
+    @property
+    def longest_side(self) -> int:
+        """Of what `resize` gives."""
+        resnet = self.config.model.resnet
+        return resnet.long_side if resnet else self.encoder.size
+
     def resize(self, pixels: Tensor) -> Tensor:
         if resnet := self.config.model.resnet:
             return resize_within(pixels, resnet.short_side, resnet.long_side)

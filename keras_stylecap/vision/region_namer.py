@@ -6,15 +6,14 @@ N regions, C concepts, A attributes, S x S cells, D feature width.
 import numpy as np
 import tensorflow as tf
 
-from keras_stylecap.core.hub import download
 from keras_stylecap.core.tensor import Tensor
 from keras_stylecap.graph_ops import is_first
 from keras_stylecap.models.detector.boxes import cell_shares, to_pixels
 from keras_stylecap.models.detector.detector_settings import STRIDE
+from keras_stylecap.vision import siglip
 from keras_stylecap.vision.concept_matcher import ConceptMatcher
 from keras_stylecap.vision.detector_config import DetectorConfig
 from keras_stylecap.vision.features import NamedRegions
-from keras_stylecap.vision.siglip import SiglipPoolingHead
 
 # No box holds an event, and "person" says all that is known of one.
 _UNNAMED = ("person", "child", "couple", "event", "solemn")
@@ -28,8 +27,9 @@ class RegionNamer:
     def __init__(self, config: DetectorConfig, matcher: ConceptMatcher) -> None:
         assert config.encoder
         self.matcher, concepts = matcher, matcher.concepts
-        checkpoint = download(config.encoder.name, "model.safetensors", config.encoder.revision)
-        self._head = SiglipPoolingHead(checkpoint)
+        checkpoint = siglip.image_checkpoint(config.encoder)
+        weights = siglip.stored_variables(checkpoint, siglip.IMAGE_PREFIX, only="head.")
+        self._head = siglip.SiglipPoolingHead(weights)
         kinds, names = np.array([(x.kind, x.name) for x in concepts]).T
         self._is_name = tf.constant(~np.isin(kinds, _UNNAMED) & ~np.isin(names, config.classes))
         self._names = tf.constant(names.tolist())

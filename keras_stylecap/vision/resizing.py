@@ -5,6 +5,9 @@ import tensorflow as tf
 from keras_stylecap.core.tensor import Tensor
 from keras_stylecap.models.detector.detector_settings import LEAST_SIDE
 
+# A large JPEG is decoded at reduced size, but with this many pixels to each that a network sees.
+OVERSAMPLING = 2
+
 
 def resize(pixels: Tensor, size: Tensor, method: str = "bilinear") -> Tensor:
     """uint8 `pixels` [H, W, 3] at the height and width `size`.

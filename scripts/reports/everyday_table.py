@@ -2,11 +2,12 @@
 
 import json
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from keras_stylecap import Captioner
+from keras_stylecap import Caption, Captioner
 from keras_stylecap.core.files import numbered_lines
 from keras_stylecap.text.tokens import tokenize
 from keras_stylecap.training.calibration import names_subject
@@ -32,32 +33,38 @@ def reported_photos(labels: Path) -> list[dict[str, Any]]:
     return [json.loads(line) for _, line in numbered_lines(labels)][1::2]
 
 
+def everyday_captions(
+    captioner: Captioner, photos: Sequence[dict[str, Any]], root: Path
+) -> dict[str, list[Caption]]:
+    """Each style's caption of each photo."""
+    files = [root / photo["image"] for photo in photos]
+    results = captioner.generate(files, captioner.styles, seed=0)
+    return {style: own for style, *own in zip(captioner.styles, *results, strict=True)}
+
+
+def naming(captions: Sequence[Caption], photos: Sequence[dict[str, Any]]) -> tuple[float, str]:
+    """The percentage that name their subject: of all, and then by confidence."""
+    pairs = sorted(zip(captions, photos, strict=True), key=lambda pair: pair[0].confidence or 0)
+    named = [100 * names_subject(caption.text, photo["names"]) for caption, photo in pairs]
+    fifth = len(named) // 5
+    return fmean(named), f"{fmean(named[:fifth]):.0f} / {fmean(named[fifth:]):.0f}"
+
+
 def everyday_table(model: str, labels: Path, root: Path) -> str:
-    photos = reported_photos(labels)
-    captioner, rows = Captioner.from_preset(model), []
-    results = captioner.generate(
-        [root / photo["image"] for photo in photos], captioner.styles, seed=0
-    )
-    for style, *captions in zip(captioner.styles, *results, strict=True):
-        pairs = sorted(zip(captions, photos, strict=True), key=lambda pair: pair[0].confidence or 0)
-        named = [names_subject(caption.text, photo["names"]) for caption, photo in pairs]
-        words = [tokenize(caption.text) for caption, _ in pairs]
-        invented = [
-            bool(PEOPLE & set(x))
-            for x, (_, photo) in zip(words, pairs, strict=True)
-            if not photo["person"]
-        ]
+    photos, rows = reported_photos(labels), []
+    captioner = Captioner.from_preset(model, precision="float32")  # The same on every machine.
+    for style, captions in everyday_captions(captioner, photos, root).items():
+        named, by_confidence = naming(captions, photos)
+        words = [tokenize(caption.text) for caption in captions]
+        pairs = zip(words, photos, strict=True)
+        invented = [bool(PEOPLE & set(x)) for x, photo in pairs if not photo["person"]]
         [(_, ending)] = Counter(tuple(x[-2:]) for x in words).most_common(1)
-        fifth = len(named) // 5
+        shares = (ending / len(words), fmean(caption.retrieved for caption in captions))
         rows.append(
             [
-                style,
-                *(100 * fmean(named), 100 * fmean(invented), fmean(map(len, words))),
-                *(
-                    100 * ending / len(words),
-                    100 * fmean(caption.retrieved for caption in captions),
-                ),
-                f"{100 * fmean(named[:fifth]):.0f} / {100 * fmean(named[fifth:]):.0f}",
+                *(style, named, 100 * fmean(invented), fmean(map(len, words))),
+                *(100 * share for share in shares),
+                by_confidence,
             ]
         )
     return table(HEADER, rows)
