@@ -6,7 +6,7 @@ BIN := .venv/bin
 INSTALLED := .venv/installed
 STYLES := neutral positive negative romantic humorous
 MODEL := senti_attend
-# oneDNN is off by default on AMD processors, where it also trains faster.
+# oneDNN is off by default on processors without VNNI, where it also trains faster.
 PYTHON_TO_TRAIN := TF_ENABLE_ONEDNN_OPTS=1 $(BIN)/python
 PRESET := keras_stylecap/presets/$(MODEL)
 GROUNDED := $(filter %_grounded,$(MODEL))
@@ -59,6 +59,7 @@ all-results: $(INSTALLED)
 		$(MAKE) results MODEL=$$model || exit; \
 	done
 	$(BIN)/python scripts/report_metrics.py $(HELD_OUT) --keep runs/report $(UPDATE)
+	$(BIN)/python scripts/report_precision.py $(HELD_OUT) $(UPDATE)
 	$(PYTHON_TO_TRAIN) scripts/report_ablations.py $(UPDATE)
 	$(PYTHON_TO_TRAIN) scripts/report_finetune.py $(UPDATE)
 	$(MAKE) benchmarks
@@ -66,6 +67,7 @@ all-results: $(INSTALLED)
 benchmarks: $(INSTALLED)
 	$(BIN)/pip install --quiet -c constraints.txt -e '.[benchmark]'
 	$(BIN)/python scripts/benchmark.py $(UPDATE)
+	$(BIN)/python scripts/benchmark_command.py $(UPDATE)
 	$(BIN)/python scripts/benchmark_growth.py $(UPDATE)
 	$(BIN)/python scripts/benchmark_serving.py $(HELD_OUT) $(UPDATE)
 

@@ -1,11 +1,14 @@
-"""Runs a function eagerly at first, and as a graph once that has become worth its tracing."""
+"""Runs a function eagerly at first, and as a graph once that has become worth its tracing.
+
+It uses two of TensorFlow's private settings, so check it when that pin moves.
+"""
 
 import threading
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
 from functools import lru_cache, partial
 from itertools import count
 from typing import Any
-from unittest.mock import patch
 
 import tensorflow as tf
 from tensorflow.python.eager import context
@@ -44,8 +47,7 @@ class _Graph:
         with self._tracing:  # Other threads wait, or they would fight it for the interpreter.
             call = next(self._calls) if tf.executing_eagerly() else 0
             if call == HOT_CALLS:
-                # A branch then stays a function, and is prepared only if it is ever taken.
-                with patch.object(control_flow_util_v2, "_DISABLE_LOWER_USING_SWITCH_MERGE", True):
+                with _branches_as_functions():
                     return _call_as_written(self._graph, *tensors)
         if call < HOT_CALLS:
             return self._function(*tensors)
@@ -63,6 +65,16 @@ class TracedForAllCallers:
         if tf.executing_eagerly():
             return _call_as_written(self._from_a_graph, *arguments)
         return self.graph(*arguments)
+
+
+@contextmanager
+def _branches_as_functions() -> Iterator[None]:
+    """A branch that is traced in here is prepared only if it is ever taken."""
+    control_flow_util_v2._DISABLE_LOWER_USING_SWITCH_MERGE = True
+    try:
+        yield
+    finally:
+        control_flow_util_v2._DISABLE_LOWER_USING_SWITCH_MERGE = False
 
 
 def _call_as_written(graph: Callable[..., Any], *arguments: Any) -> Any:

@@ -8,7 +8,6 @@ from typing import Annotated
 
 import typer
 
-from benchmarks.command import caption_folder
 from benchmarks.timing import GRAPH, OURS, TORCH, Race
 from keras_stylecap.cli.console import import_tensorflow_quietly, reporting_errors
 from keras_stylecap.cli.script_options import Pages
@@ -16,7 +15,6 @@ from keras_stylecap.core.errors import UsageError
 from reports.markdown import publish, table
 
 HEADLINES = ("decode", "train_step", "encoder")
-PHOTOS = 200
 
 
 def races(repeats: int) -> Iterator[tuple[str, Race]]:
@@ -26,11 +24,13 @@ def races(repeats: int) -> Iterator[tuple[str, Race]]:
         raise UsageError(f"{error}. Run: pip install '.[benchmark]'") from error
     from keras_stylecap import SentiAttend, StyleSeqCVAE
 
-    size, steps = workload.Size(), max(repeats // 3, 1)
+    size, steps = workload.Size(), min(repeats, 5)
     seqcvae = decoding.DecodingRaces(size, StyleSeqCVAE)
     yield "decode", seqcvae.greedy(20, repeats)
     yield "train_step", training.train_step("5 to a photo", size, size.batch_by_photo(), steps)
     yield "encoder", encoder.encode(repeats)
+    yield "encoder_bfloat16", encoder.encode_in("bfloat16", repeats)
+    yield "encoder_int8", encoder.encode_in("int8", repeats)
     by_length = size.batch_by_length()
     yield "train_step_by_length", training.train_step("of one length", size, by_length, steps)
     for captions in (1, 100):
@@ -52,46 +52,43 @@ def share_threads() -> int:
 
 
 def races_table(results: dict[str, Race]) -> str:
-    header = ["Work", "XLA, ms", "Plain graph, ms", "PyTorch, ms", "Speed-up", "Compiling, s"]
+    header = ["Work", "Ours, ms", "Without XLA, ms", "PyTorch, ms", "Speed-up", "Compiling, s"]
     rows = [
         [
             x.work,
-            *(f"{1000 * x.seconds[rival]:,.0f}" for rival in (OURS, GRAPH, TORCH)),
+            *(_milliseconds(x.seconds.get(rival)) for rival in (OURS, GRAPH, TORCH)),
             f"{x.speedup:.2f}",
             x.compile_seconds,
             round(x.gflops),
         ]
         for x in results.values()
     ]
-    return table([*header, "GFLOP/s, XLA"], rows)
+    return table([*header, "GFLOP/s"], rows)
+
+
+def _milliseconds(seconds: float | None) -> str:
+    return "" if seconds is None else f"{1000 * seconds:,.0f}"
 
 
 @reporting_errors()
 def main(
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
-    repeats: Annotated[int, typer.Option(min=1, help="Timed runs; a third in training.")] = 9,
+    repeats: Annotated[int, typer.Option(min=1, help="Timed runs; at most 5 in training.")] = 9,
     update: Pages = None,
 ) -> None:
-    """Prints the tables of docs/speed.md on speed."""
+    """Prints the table of docs/speed.md against PyTorch."""
     threads, results = share_threads(), {}
     import_tensorflow_quietly()
     for key, result in races(repeats):
         results[key] = result
         print(f"{result.work}: {result.speedup:.2f} times PyTorch's speed", file=sys.stderr)
-    command = caption_folder(PHOTOS)
     if as_json:
         details = {key: x._asdict() | {"speedup": x.speedup} for key, x in results.items()}
         speedup = {key: results[key].speedup for key in HEADLINES}
-        report = {"speedup": speedup, "races": details, "caption": command, "threads": threads}
+        report = {"speedup": speedup, "races": details, "threads": threads}
         print(json.dumps(report, indent=2))
         return
-    header = ["Importing TensorFlow and Keras, s", "First caption, s", "Photos a second"]
-    header += ["Photos a second after the first", "Peak memory, GB"]
-    tables = {
-        "races": lambda: races_table(results),
-        "command": lambda: table(header, [list(command.values())]),
-    }
-    publish(tables, None, update, "speed ")
+    publish({"races": lambda: races_table(results)}, None, update, "speed ")
 
 
 if __name__ == "__main__":

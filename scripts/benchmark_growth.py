@@ -17,7 +17,7 @@ from reports.markdown import publish, table
 
 SCRIPTS = Path(__file__).parent
 REQUESTS = 200
-# Small networks, so that whatever grows faster than the photos is not hidden behind them.
+# Small networks to train, so that whatever grows faster than the photos is not hidden behind them.
 CONFIG = {
     "data": {
         "train": [{"format": "flickr8k", "captions": "train.txt", "photos": "photos"}],
@@ -44,9 +44,7 @@ def costs(folder: Path, photos: int) -> dict[str, Cost]:
         "An epoch of training": run(
             sys.executable, SCRIPTS / "train_senti_attend.py", *options, "--out", folder / "run"
         ),
-        "Captioning a folder": run(
-            STYLECAP, "caption", folder / "photos", "--model", folder / "run/best"
-        ),
+        "Captioning with `senti_attend`": run(STYLECAP, "caption", folder / "photos"),
     }
 
 
@@ -65,7 +63,7 @@ def growth_table(counts: Sequence[int]) -> str:
 
 
 def compilations(model: str) -> list[int]:
-    """How many searches are compiled after each half of the requests, and how many encoders."""
+    """How many searches are compiled after each half of the requests."""
     from keras_stylecap import Captioner
 
     captioner, rng, counts = Captioner.from_preset(model), np.random.default_rng(0), []
@@ -84,8 +82,7 @@ def compilations(model: str) -> list[int]:
             avoid=chosen[3 : 3 + rng.integers(3)],
         )
         counts.append(pipeline.decoder.compiled.graph.experimental_get_tracing_count())
-    encoders = pipeline.extractor.encoder.forward.experimental_get_tracing_count()
-    return [counts[REQUESTS // 2 - 1], counts[-1], encoders]
+    return [counts[REQUESTS // 2 - 1], counts[-1]]
 
 
 def _listed(values: Sequence[float], decimals: int) -> str:
@@ -95,7 +92,7 @@ def _listed(values: Sequence[float], decimals: int) -> str:
 @reporting_errors()
 def main(
     photos: Annotated[
-        list[int] | None, typer.Option(min=100, help="Repeat it. Default: 1000, 3000 and 10000.")
+        list[int] | None, typer.Option(min=100, help="Repeat it. Default: 1000 and 10000.")
     ] = None,
     model: Annotated[str, typer.Option(help="A preset without a detector.")] = "senti_attend",
     update: Pages = None,
@@ -104,9 +101,9 @@ def main(
     """Prints the tables of docs/speed.md on growth."""
     import_tensorflow_quietly()
     tables = {
-        "photos": lambda: growth_table(sorted(set(photos or [1_000, 3_000, 10_000]))),
+        "photos": lambda: growth_table(sorted(set(photos or [1_000, 10_000]))),
         "compilations": lambda: table(
-            ["Preset", f"Searches after {REQUESTS // 2} requests", f"After {REQUESTS}", "Encoders"],
+            ["Preset", f"Searches after {REQUESTS // 2} requests", f"After {REQUESTS}"],
             [[f"`{model}`", *compilations(model)]],
         ),
     }

@@ -27,7 +27,12 @@ def varied():
 
 @pytest.mark.parametrize(
     ("number", "nouns"),
-    [(285, "bear"), (776, "teddy stuffed"), (1503, "laptop computer keyboard"), (1584, "bus")],
+    [
+        (285, "bear"),
+        (776, "teddy stuffed"),
+        (1503, "laptop computer computers keyboard"),
+        (1584, "bus"),
+    ],
 )
 def test_the_preset_names_what_is_in_a_real_photo(captioner, data, number, nouns):
     for caption in captioner.generate(data / f"photos/{number:012}.jpg", captioner.styles):

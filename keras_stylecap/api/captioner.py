@@ -102,8 +102,8 @@ class Captioner:
             ban_list: A file with one word a line, or a list of words or of `Path`s to such files.
                 It adds to the default.
             no_default_bans: Lifts the default list. The rules that depend on the photo stay.
-            precision: The encoder's: `float32`, `bfloat16` or `int8`. Default: int8 on a processor
-                with VNNI and no GPU, and otherwise float32.
+            precision: The encoder's: `float32`, `bfloat16` or `int8`. Default: int8 for a model
+                with concepts on a processor with VNNI and no GPU, and otherwise float32.
             fast: int8 on a smaller picture, which names the subject a little less often.
         """
         check_not_forked()
@@ -117,7 +117,9 @@ class Captioner:
     @property
     def precision(self) -> Precision:
         """The one that the encoder runs in."""
-        return self._precision or fastest_precision(self._preset.encoder)
+        # A model without concepts has only the grid, whose rounding has not been shown harmless.
+        encoder = self._preset.encoder if self._preset.config.has_concepts else None
+        return self._precision or fastest_precision(encoder)
 
     @property
     def model(self) -> CaptionModel[Any]:
@@ -289,7 +291,7 @@ class Captioner:
             raise UsageError("explain takes one photo and one style.")
         self._preset.config.check_reads_photos()
         name = photo_name(photo)
-        if is_file(photo):  # It is read twice, which a pipe cannot be.
+        if is_file(photo) and not os.path.isfile(name):  # A pipe cannot be read twice.
             photo = photo_bytes(photo)
         image, features = load_photo(photo, name), caption.features(caption.read(photo, name))
         if text is None:

@@ -25,6 +25,7 @@ def import_tensorflow_quietly(find_devices: bool = True) -> None:
     os.environ.setdefault("TF_CPU_ALLOCATOR_USE_BFC", "true")
     os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
     os.environ["KERAS_BACKEND"] = "tensorflow"
+    is_first = "tensorflow" not in sys.modules
     with quietly(), without_collecting():
         import tensorflow as tf
 
@@ -32,7 +33,8 @@ def import_tensorflow_quietly(find_devices: bool = True) -> None:
 
         if find_devices:
             start_xla()
-        gc.freeze()
+        if is_first:
+            gc.freeze()  # Or later collections would walk TensorFlow's objects.
     tf.get_logger().setLevel(logging.ERROR)
 
 

@@ -18,7 +18,8 @@ _is_beside_others = ContextVar("is_beside_others", default=False)
 def usable_cores() -> int:
     """It heeds TensorFlow's own setting."""
     usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return int(os.environ.get("TF_NUM_INTRAOP_THREADS") or 0) or usable or 1
+    asked = os.environ.get("TF_NUM_INTRAOP_THREADS", "")
+    return (asked.isdecimal() and int(asked)) or usable or 1
 
 
 def is_beside_others() -> bool:

@@ -26,6 +26,7 @@ from keras_stylecap.vision.encoder_spec import EncoderSpec
 
 _VERSION = 1  # Raise it when `quantised` changes.
 _CHECKSUM_BYTES = 4
+_MOST_THREADS = 8  # They spin while they wait, and a container may see cores that it cannot use.
 
 logger = logging.getLogger(__name__)
 
@@ -37,7 +38,7 @@ class Int8Tower:
     """
 
     def __init__(self, spec: EncoderSpec, size: int) -> None:
-        model, cores = _kept_or_made(spec, size), usable_cores()
+        model, cores = _kept_or_made(spec, size), min(usable_cores(), _MOST_THREADS)
         self._alone = _Interpreters(model, 1, cores)
         self._beside_others = _Interpreters(model, 2, cores // 2) if cores > 1 else self._alone
 

@@ -24,6 +24,7 @@ class Cost(NamedTuple):
     seconds: float
     peak_gb: float
     line_seconds: list[float]  # When each line of its output came.
+    lines: list[bytes]
 
 
 def run(*command: object) -> Cost:
@@ -31,11 +32,12 @@ def run(*command: object) -> Cost:
         arguments = [sys.executable, "-c", _LAUNCHER, peak.name, *map(str, command)]
         start = time.perf_counter()
         with subprocess.Popen(arguments, stdout=subprocess.PIPE, stderr=errors) as process:
-            lines = [time.perf_counter() - start for _ in process.stdout or ()]
+            came = [(time.perf_counter() - start, line) for line in process.stdout or ()]
         if process.returncode:
             errors.seek(0)
             raise RuntimeError(errors.read())
-        return Cost(time.perf_counter() - start, int(peak.read()) * 1024 / 1e9, lines)
+        seconds, peak_gb = time.perf_counter() - start, int(peak.read()) * 1024 / 1e9
+        return Cost(seconds, peak_gb, [x[0] for x in came], [x[1] for x in came])
 
 
 def write_photos(folder: Path, count: int, size: tuple[int, int]) -> None:
@@ -47,17 +49,3 @@ def write_photos(folder: Path, count: int, size: tuple[int, int]) -> None:
     margins = np.random.default_rng(0).uniform(0, 150, (count, 4)) * [1, 1, -1, -1]
     for index, box in enumerate(margins + np.array([0, 0, *photo.size])):
         photo.resize(size, Image.Resampling.BILINEAR, tuple(box)).save(folder / f"{index}.jpg")
-
-
-def caption_folder(photos: int) -> dict[str, float]:
-    with tempfile.TemporaryDirectory() as scratch:
-        write_photos(folder := Path(scratch, "photos"), photos, (640, 480))
-        cost = run(STYLECAP, "caption", folder, "--format", "jsonl")
-    first, *_, last = cost.line_seconds
-    return {
-        "import_seconds": run(sys.executable, "-c", "import tensorflow, keras").seconds,
-        "first_caption_seconds": first,
-        "photos_per_second": photos / cost.seconds,
-        "photos_per_second_after_the_first": (photos - 1) / (last - first),
-        "peak_gb": cost.peak_gb,
-    }
