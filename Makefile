@@ -17,7 +17,7 @@ REPORT := $(HELD_OUT) --model $(MODEL) --keep runs/report \
 # Files go in name order: by number of tests, the few long ones would run last, on one core.
 PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
-.PHONY: text-vectors install demo test test-slow test-all preset detector results benchmarks all-results
+.PHONY: text-vectors int8-statistics install demo test test-slow test-all preset detector results benchmarks all-results
 
 install: $(INSTALLED)
 
@@ -49,6 +49,9 @@ preset: $(INSTALLED) $(if $(GROUNDED),detector)
 # After a change to text/concepts.tsv.
 text-vectors: $(INSTALLED)
 	$(PYTHON_TO_TRAIN) scripts/build_text_vectors.py --config scripts/configs/senti_attend.yaml
+
+int8-statistics: $(INSTALLED)
+	$(BIN)/python scripts/build_int8_statistics.py --config scripts/configs/senti_attend.yaml
 
 detector: $(INSTALLED)
 	$(PYTHON_TO_TRAIN) scripts/train_detector.py --config scripts/configs/detector.yaml

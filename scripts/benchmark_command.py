@@ -58,8 +58,8 @@ def command_rows(scratch: Path, repeats: int) -> Rows:
     def caption(tree: Path, *arguments: object) -> Cost:
         return run(sys.executable, "-c", _FROM_TREE, tree, "caption", "--format=jsonl", *arguments)
 
-    for flags in (DEFAULT, FAST):  # The first use of each makes its encoder.
-        caption(ROOT, small / "0.jpg", *flags)
+    for first_use in (DEFAULT, FAST):  # It makes the int8 encoder.
+        caption(ROOT, small / "0.jpg", *first_use)
     for work, (arguments, settings) in works.items():
         costs = defaultdict(list)
         for _ in range(repeats):  # In turn, so that a drift slows all.
@@ -79,7 +79,7 @@ def peer_rows(labels: Path, root: Path) -> Rows:
 
     photos = reported_photos(labels)
     files = [root / photo["image"] for photo in photos]
-    programs = {
+    programs: dict[str, list[object]] = {
         "SmolVLM-256M": [sys.executable, ROOT / "scripts/benchmarks/smolvlm.py"],
         "`senti_attend`": [sys.executable, "-c", _ONE_AT_A_TIME],
     }

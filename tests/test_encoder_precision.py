@@ -10,10 +10,11 @@ from typer.testing import CliRunner
 
 from keras_stylecap import Captioner, UsageError
 from keras_stylecap.cli.main import app
-from keras_stylecap.vision import int8_tower, precision
+from keras_stylecap.vision import int8_tower, precision, siglip
 from keras_stylecap.vision.encoder_spec import EncoderSpec
 from keras_stylecap.vision.image_encoder import ImageEncoder, fastest_precision
 from keras_stylecap.vision.photos import load_photo
+from keras_stylecap.vision.smoothing import smoothed
 
 SPEC = EncoderSpec().pinned()
 
@@ -37,7 +38,7 @@ def exact(temple):
     ("options", "most"),
     [
         ({"precision": "bfloat16"}, 0.03),
-        ({"precision": "int8"}, 0.09),
+        ({"precision": "int8"}, 0.07),
         ({"precision": "int8", "fast": True}, 0.5),
     ],
 )
@@ -53,6 +54,17 @@ def test_int8_moves_features_less_than_saving_the_photo_again_does(temple, exact
     assert error(rounded[1], exact[1]) < error(saved[1], exact[1])
 
 
+def test_smoothing_changes_the_weights_and_not_what_they_compute(temple, exact):
+    stored = dict(siglip.stored_tensors(siglip.image_checkpoint(SPEC), siglip.IMAGE_PREFIX))
+    weights = dict(smoothed(stored.items(), SPEC.name))
+    assert sum(x is not stored[name] for name, x in weights.items()) == siglip.LAYERS * 14
+    square = ImageEncoder(SPEC).resize(np.asarray(load_photo(temple)))
+    for found, expected in zip(
+        siglip.SiglipImageTower(weights).call(square[None]), exact, strict=True
+    ):
+        assert error(np.asarray(found[0]), expected) < 1e-3
+
+
 def test_every_heavy_op_runs_in_xnnpack():
     """Outside it they are right, and six times as slow."""
     interpreter = int8_tower.Interpreter(model_content=int8_tower._kept_or_made(SPEC, 224))
@@ -65,7 +77,6 @@ def test_the_kept_model_is_made_again_if_damaged_and_need_not_be_writable(
 ):
     made = []
     monkeypatch.setattr(constants, "HF_ASSETS_CACHE", str(tmp_path))
-    monkeypatch.setattr(int8_tower.siglip, "image_checkpoint", lambda _: None)
     monkeypatch.setattr(int8_tower, "quantised", lambda *_: made.append(1) or b"weights")
     model = int8_tower._kept_or_made(SPEC, 224)
     assert (int8_tower._kept_or_made(SPEC, 224), len(made)) == (model, 1)

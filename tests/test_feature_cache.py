@@ -27,8 +27,9 @@ def photos(tmp_path, toy_encoder):
     return paths
 
 
-def cache(folder, **spec):
-    return FeatureCache(folder / "cache", ImageEncoder(EncoderSpec(**spec)), batch_size=4)
+def cache(folder, precision="float32", **spec):
+    encoder = ImageEncoder(EncoderSpec(**spec), precision=precision)
+    return FeatureCache(folder / "cache", encoder, batch_size=4)
 
 
 def red(entry):
@@ -141,10 +142,9 @@ def test_two_files_with_the_same_pixels_share_an_entry(tmp_path, photos, toy_enc
     assert (first, toy_encoder) == (second, [1])
 
 
-def test_precisions_never_mix(tmp_path, photos, toy_encoder, monkeypatch):
+def test_precisions_never_mix(tmp_path, photos, toy_encoder):
     first = cache(tmp_path).fill(photos[:1])
-    monkeypatch.setattr(ImageEncoder, "precision", "bfloat16")
-    assert cache(tmp_path).fill(photos[:1]) != first
+    assert cache(tmp_path, "bfloat16").fill(photos[:1]) != first
     assert toy_encoder == [1, 1]
 
 
@@ -172,13 +172,12 @@ def write_version_1(folder, photo, **arrays):
     np.savez(folder / key[:2] / f"{key}.npz", **arrays)
 
 
-def test_a_version_1_entry_serves_only_a_photo_that_needs_no_resize(tmp_path, sizes, monkeypatch):
+def test_a_version_1_entry_serves_only_a_photo_that_needs_no_resize(tmp_path, sizes):
     folder = tmp_path / "cache/v1/siglip2-base-patch16-224-b5f60c83852d"
     for photo in sizes:
         write_version_1(folder, photo, grid=np.ones((4, 4, 6)), pooled=np.ones(6))
     assert [*map(red, cache(tmp_path).fill(sizes).values())] == [255, 60]
-    monkeypatch.setattr(ImageEncoder, "precision", "bfloat16")
-    assert [*map(red, cache(tmp_path).fill(sizes).values())] == [50, 60]
+    assert [*map(red, cache(tmp_path, "bfloat16").fill(sizes).values())] == [50, 60]
 
 
 def test_no_version_1_entry_serves_a_photo_whose_colours_were_misread(tmp_path, toy_encoder):

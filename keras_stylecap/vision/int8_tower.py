@@ -1,7 +1,7 @@
 """SigLIP's image tower in 8 bits, run by LiteRT.
 
 Each kernel has a scale for each output. LiteRT scales each token's activations as they come, so
-nothing is calibrated, and no photo affects another.
+no photo affects another.
 """
 
 import logging
@@ -9,7 +9,6 @@ import threading
 import zlib
 from contextlib import nullcontext, suppress
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import tensorflow as tf
@@ -23,8 +22,9 @@ from keras_stylecap.core.workers import is_beside_others, usable_cores
 from keras_stylecap.graph_ops import traced
 from keras_stylecap.vision import siglip
 from keras_stylecap.vision.encoder_spec import EncoderSpec
+from keras_stylecap.vision.smoothing import smoothed
 
-_VERSION = 1  # Raise it when `quantised` changes.
+_VERSION = 1  # Raise it when `quantised` or the statistics for smoothing change.
 _CHECKSUM_BYTES = 4
 _MOST_THREADS = 8  # They spin while they wait, and a container may see cores that it cannot use.
 
@@ -71,7 +71,7 @@ class _Interpreters:
             return found
 
 
-def quantised(checkpoint: Path, size: int) -> bytes:
+def quantised(spec: EncoderSpec, size: int) -> bytes:
     """The tower as a LiteRT model.
 
     The converter sees most weights as inputs, which then become constants. Given the weights, it
@@ -81,7 +81,8 @@ def quantised(checkpoint: Path, size: int) -> bytes:
     from ai_edge_litert.tools import flatbuffer_utils
 
     constants, later = {}, {}
-    for name, values in siglip.stored_tensors(checkpoint, siglip.IMAGE_PREFIX):
+    stored = siglip.stored_tensors(siglip.image_checkpoint(spec), siglip.IMAGE_PREFIX)
+    for name, values in smoothed(stored, spec.name):
         if values.ndim == 2 and name.endswith(".weight") and not name.startswith("embeddings"):
             scale = np.maximum(np.abs(values).max(axis=0) / 127, np.finfo("float32").tiny)
             later[name] = np.rint(values / scale).T.astype("int8", order="C"), scale
@@ -131,7 +132,7 @@ def _kept_or_made(spec: EncoderSpec, size: int) -> bytes:
         stored = path.read_bytes()
         if stored and stored[-_CHECKSUM_BYTES:] == _checksum(memoryview(stored)[:-_CHECKSUM_BYTES]):
             return stored
-    model = quantised(siglip.image_checkpoint(spec), size)
+    model = quantised(spec, size)
     model += _checksum(model)
     try:
         write_whole(path, model)
