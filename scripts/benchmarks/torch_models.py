@@ -83,7 +83,7 @@ class TorchSeqCVAE(TorchCaptioner):
         self.register_buffer("means", torch.tensor(ours.prior.fixed).repeat(1, ours.latent_dim))
         first = ["word_gates", "summary_gates", "attention_gates"]
         self.attender = self.lstm(first, "word_gates/bias", settings.word_dim + depth)
-        self.encoder = self.lstm(["encoder_gates"], "encoder_gates/bias", ours.known_dim)
+        self.encoder = self.lstm(["encoder_gates"], "encoder_gates/bias", ours.lstm_input_dim)
         self.decoder = self.lstm(["decoder_gates"], "decoder_gates/bias", depth + self.width)
         self.posterior = self.linear(["posterior_head"], "posterior_head/bias")
         self.output = self.linear(["output_layer"], "output_layer/bias")
