@@ -104,7 +104,7 @@ class Captioner:
             no_default_bans: Lifts the default list. The rules that depend on the photo stay.
             precision: The encoder's: `float32`, `bfloat16` or `int8`. Default: int8 for a model
                 with concepts on a processor with VNNI and no GPU, and otherwise float32.
-            fast: int8 on a smaller picture, which names the subject a little less often.
+            fast: int8 on a smaller picture, whose captions are less accurate.
         """
         check_not_forked()
         banned = BanList.of(ban_list, no_default_bans)

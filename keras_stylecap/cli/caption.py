@@ -135,7 +135,7 @@ def caption(
         bool,
         typer.Option(
             "--fast",
-            help="Look at a smaller picture. The subject is named a little less often.",
+            help="Look at a smaller picture. Captions are less accurate.",
             rich_help_panel="Speed",
         ),
     ] = False,
