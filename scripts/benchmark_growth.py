@@ -2,7 +2,7 @@
 
 import sys
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -30,7 +30,12 @@ CONFIG = {
 }
 
 
-def costs(folder: Path, photos: int) -> dict[str, Cost]:
+def captioning(folder: Path, photos: int) -> dict[str, Cost]:
+    write_photos(folder / "photos", photos, (160, 120))
+    return {"Captioning with `senti_attend`": run(STYLECAP, "caption", folder / "photos")}
+
+
+def training(folder: Path, photos: int) -> dict[str, Cost]:
     write_photos(folder / "photos", photos, (160, 120))
     words = np.random.default_rng(0).integers(200, size=(photos, 5, 8))
     lines = [f"{i}.jpg\tw{' w'.join(map(str, x))}\n" for i, own in enumerate(words) for x in own]
@@ -44,11 +49,10 @@ def costs(folder: Path, photos: int) -> dict[str, Cost]:
         "An epoch of training": run(
             sys.executable, SCRIPTS / "train_senti_attend.py", *options, "--out", folder / "run"
         ),
-        "Captioning with `senti_attend`": run(STYLECAP, "caption", folder / "photos"),
     }
 
 
-def growth_table(counts: Sequence[int]) -> str:
+def growth_table(costs: Callable[[Path, int], dict[str, Cost]], counts: Sequence[int]) -> str:
     with tempfile.TemporaryDirectory() as scratch:
         found = [costs(Path(scratch, str(index)), count) for index, count in enumerate(counts)]
 
@@ -100,8 +104,10 @@ def main(
 ) -> None:
     """Prints the tables of docs/speed.md on growth."""
     import_tensorflow_quietly()
+    counts = sorted(set(photos or [1_000, 10_000]))
     tables = {
-        "photos": lambda: growth_table(sorted(set(photos or [1_000, 10_000]))),
+        "captioning": lambda: growth_table(captioning, counts),
+        "training": lambda: growth_table(training, counts),
         "compilations": lambda: table(
             ["Preset", f"Searches after {REQUESTS // 2} requests", f"After {REQUESTS}"],
             [[f"`{model}`", *compilations(model)]],
