@@ -70,6 +70,6 @@ class ImageEncoder:
 
 
 def fastest_precision(spec: EncoderSpec | None) -> Precision:
-    """Of those that cost the captions nothing. That was measured for the default encoder alone."""
+    """Of those that cost captions next to nothing, as measured for the default encoder alone."""
     is_faster = has_vnni() and not tf.config.get_visible_devices("GPU")
     return "int8" if spec and spec.name == SIGLIP2 and is_faster else "float32"
