@@ -60,8 +60,11 @@ class Validator:
     def captions(self, photos: Sequence[Path], style: str, **changes: Any) -> list[str]:
         """The best caption of each photo, or an empty string."""
         options = self.options(style, **changes)
-        found = (self.pipeline(self.features(photo), options) for photo in photos)
-        return ["".join(self.pipeline.texts(best)) for best in found]
+        return ["".join(self.texts(self.features(photo), options)) for photo in photos]
+
+    def texts(self, photo: PhotoFeatures, options: SelectedOptions, n: int = 1) -> list[str]:
+        [best] = self.pipeline.each_style(photo, options.choices, n, "0", None)
+        return self.pipeline.texts(best)
 
     def distinct_draws(self, photos: Sequence[Path]) -> float:
         """The share of different captions in one round of draws. It shows a dead latent."""

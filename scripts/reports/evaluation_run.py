@@ -87,11 +87,11 @@ class EvaluationRun:
 
         With `swap`, a photo's regions have the attributes of the next photo's.
         """
-        options, pipeline = self.validator.options(style, **changes), self.validator.pipeline
+        options = self.validator.options(style, **changes)
         texts: list[list[str]] = self.remembered(
             style,
             [["written", n, photos, swap], changes],
-            lambda: [pipeline.texts(pipeline(x, options, n)) for x in self._features(photos, swap)],
+            lambda: [self.validator.texts(x, options, n) for x in self._features(photos, swap)],
         )
         return texts
 
