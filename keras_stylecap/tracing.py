@@ -55,7 +55,7 @@ class _Graph:
 
 
 class TracedForAllCallers:
-    """XLA would compile a function once for eager calls, and once more for calls from a graph."""
+    """Runs for an eager caller just as within a graph, so that XLA compiles it once for both."""
 
     def __init__(self, function: Callable[..., Any], jit_compile: bool) -> None:
         self.graph = traced(function, jit_compile)

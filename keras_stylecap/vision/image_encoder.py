@@ -9,6 +9,7 @@ import tensorflow as tf
 from keras_stylecap.core.errors import UsageError
 from keras_stylecap.core.tensor import Tensor
 from keras_stylecap.graph_ops import traced
+from keras_stylecap.tracing import TracedForAllCallers
 from keras_stylecap.vision import siglip
 from keras_stylecap.vision.encoder_spec import SIGLIP2, EncoderSpec
 from keras_stylecap.vision.features import Features
@@ -64,9 +65,11 @@ class ImageEncoder:
             return Int8Tower(self.spec, self.size)
         checkpoint = siglip.image_checkpoint(self.spec)
         weights = siglip.stored_variables(checkpoint, siglip.IMAGE_PREFIX, precision=self.precision)
-        # XLA has no fast bfloat16 product on a processor.
-        compiles = self.jit_compile and self.precision == "float32"
-        return traced(siglip.SiglipImageTower(weights).call, compiles)
+        tower = siglip.SiglipImageTower(weights)
+        if self.precision == "bfloat16":
+            # XLA has no fast product for it, and Grappler would round otherwise than an export.
+            return TracedForAllCallers(tower.call, jit_compile=False)
+        return traced(tower.call, self.jit_compile)
 
 
 def fastest_precision(spec: EncoderSpec | None) -> Precision:
