@@ -13,13 +13,13 @@ from apache_beam.ml.inference.base import ModelHandler, RunInference
 from keras_stylecap import Captioner
 from keras_stylecap.core.errors import PhotoError, UsageError
 from keras_stylecap.core.results import Caption
-from keras_stylecap.core.workers import in_order
 from keras_stylecap.data.folders import is_listed
 from keras_stylecap.data.formats.json_lines import JsonLines
 from keras_stylecap.data.photo_tasks import PhotoResult, PhotoTask
+from keras_stylecap.data.read_ahead import attempt_each
 from keras_stylecap.presets.config import find_preset
 from keras_stylecap.presets.preset import Preset
-from keras_stylecap.text.ban_list import BanList
+from keras_stylecap.text.ban_list import BanList, Bans
 from keras_stylecap.vision.photos import named_file
 from keras_stylecap.vision.precision import Precision
 
@@ -42,7 +42,7 @@ class CaptionPhotos(beam.PTransform):
         self,
         preset: str | os.PathLike[str] = "senti_attend",
         *,
-        ban_list: Any = None,
+        ban_list: Bans | None = None,
         no_default_bans: bool = False,
         precision: Precision | None = None,
         fast: bool = False,
@@ -111,21 +111,15 @@ class _Handler(ModelHandler[str, PhotoResult, Captioner]):
     def run_inference(
         self, batch: Sequence[str], model: Captioner, inference_args: Any = None
     ) -> list[PhotoResult]:
-        def captions(path: str) -> list[Caption]:
+        def captions(task: PhotoTask) -> list[Caption]:
             try:
-                content = _content(path)
+                content = _content(task.file)
             # Any other failure may pass, so it is the runner's to retry.
             except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
-                raise PhotoError(f"Cannot read {path}: {error.strerror}.") from error
-            return model.generate(named_file(content, path), **self._options)
+                raise PhotoError(f"Cannot read {task.file}: {error.strerror}.") from error
+            return model.generate(named_file(content, task.file), **self._options)
 
-        results = []
-        for path, answer in zip(batch, in_order(captions, batch), strict=True):
-            try:
-                results.append(PhotoResult(PhotoTask(path), answer()))
-            except PhotoError as error:
-                results.append(PhotoResult(PhotoTask(path), [], str(error)))
-        return results
+        return list(attempt_each([*map(PhotoTask, batch)], captions))
 
 
 def _content(path: str) -> bytes:

@@ -15,14 +15,8 @@ from keras_stylecap.core.runtime import check_not_forked
 from keras_stylecap.core.workers import in_order
 from keras_stylecap.data.formats.choice import FormatName, choose_format
 from keras_stylecap.data.output_file import OutputFile
-from keras_stylecap.data.photo_tasks import (
-    PhotoResult,
-    PhotoTask,
-    attempt,
-    caption_task,
-    list_tasks,
-)
-from keras_stylecap.data.read_ahead import ReadAhead
+from keras_stylecap.data.photo_tasks import PhotoResult, caption_task, list_tasks
+from keras_stylecap.data.read_ahead import attempt_each
 from keras_stylecap.generation.pipeline import CaptionPipeline
 from keras_stylecap.generation.search_settings import MAX_WORDS, Grounding, Method, SearchSettings
 from keras_stylecap.generation.selected_options import SelectedOptions
@@ -256,7 +250,7 @@ class Captioner:
         work = partial(caption_task, self.generate, {"style": style, **options})
         tasks = list_tasks([], tables=[Path(table)])
         if output is None:
-            return list(_attempts(tasks, work))
+            return list(attempt_each(tasks, work))
         if os.path.realpath(output) == os.path.realpath(table):
             raise UsageError("output must be another file than the table.")
         kind, results = choose_format(format, tasks, Path(output)), []
@@ -264,7 +258,7 @@ class Captioner:
         with OutputFile(
             Path(output), kind, [*map(kind.admitted, tasks)], styles, overwrite
         ) as file:
-            for result in _attempts(file.left, work):
+            for result in attempt_each(file.left, work):
                 results.append(result)
                 file.add(result)
         return results
@@ -330,10 +324,3 @@ class Captioner:
         caption = self._checked.get(key) or PhotoCaptioner(self._preset, self._pipeline, request)
         self._checked = {key: caption}
         return caption
-
-
-def _attempts(
-    tasks: Sequence[PhotoTask], work: Callable[[PhotoTask], list[Caption]]
-) -> Iterator[PhotoResult]:
-    ahead = ReadAhead.in_threads(work, [task for task in tasks if not task.error])
-    return (attempt(task, ahead) for task in tasks)

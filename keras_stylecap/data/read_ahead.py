@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from keras_stylecap.core.errors import PhotoError
 from keras_stylecap.core.workers import in_order
-from keras_stylecap.data.photo_tasks import PhotoTask, caption_task
+from keras_stylecap.data.photo_tasks import PhotoResult, PhotoTask, attempt, caption_task
 
 
 class ReadAhead:
@@ -50,6 +50,14 @@ class ReadAhead:
         if task not in self._planned:
             return self._work(task)
         return next(answer for planned, answer in self._answers if planned is task)()
+
+
+def attempt_each(
+    tasks: Sequence[PhotoTask], work: Callable[[PhotoTask], list[Any]]
+) -> Iterator[PhotoResult]:
+    """As `attempt` on each in turn, with several under way."""
+    ahead = ReadAhead.in_threads(work, [task for task in tasks if not task.error])
+    return (attempt(task, ahead) for task in tasks)
 
 
 def _unless_error(result: Any) -> Any:
